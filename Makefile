@@ -1,0 +1,33 @@
+# Every target sets up what it needs in .venv. To use another interpreter: make PYTHON=python3.12
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+HESN := $(BIN)/hesn
+
+.PHONY: demo test lint bench
+.NOTPARALLEL:
+.PRECIOUS: $(VENV)/.has-%
+
+demo: $(VENV)/.has-test  ## train an H-ESN on the Lorenz system
+	$(HESN) train configs/lorenz.yaml
+
+test: $(VENV)/.has-test
+	$(BIN)/pytest -q
+
+lint: $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+# These two variables pin OpenBLAS to older kernels, which would slow every library down.
+bench: $(VENV)/.has-bench  ## hesn beside reservoirpy and rclib
+	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks.speed
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("hesn needs Python 3.11 or newer: make PYTHON=...")'
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""Timings and comparisons. Run them from the top of the checkout, through make."""

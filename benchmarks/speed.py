@@ -1,0 +1,93 @@
+"""hesn beside reservoirpy and rclib: time, peak memory and forecast quality, as Markdown.
+
+python -m benchmarks.speed [PART ...]
+"""
+
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from benchmarks.peers import LIBRARIES, STEPS, WARM_UP, WORKLOADS, Workload
+
+HESN = [sys.executable, "-m", "hesn_cli"]
+
+
+def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
+    """Call a function in a fresh process, which leaves this one small."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(function, *arguments).result()
+
+
+def seconds(function: Callable[[], object]) -> float:
+    began = time.perf_counter()
+    function()
+    return time.perf_counter() - began
+
+
+def command(*words: object) -> float:
+    return seconds(partial(subprocess.run, [str(word) for word in words], check=True, capture_output=True))
+
+
+def make_series(work: Workload) -> np.ndarray:
+    import hesn_cli
+
+    u = hesn_cli.generate(work.system, work.samples + 10 * STEPS, seed=12345)
+    return (u - u[: work.samples].mean(axis=0)) / u[: work.samples].std(axis=0)
+
+
+def trial(library: str, work: Workload, u: np.ndarray, seed: int) -> tuple[float, float]:
+    """Seconds, and the median valid time in steps."""
+    starts = np.linspace(work.samples, len(u) - STEPS, work.starts).astype(int)
+    histories = np.stack([u[start - WARM_UP : start] for start in starts])
+    began = time.perf_counter()
+    forecasts = LIBRARIES[library](work, u[: work.samples], histories, seed)
+    elapsed = time.perf_counter() - began
+    errors = np.sqrt(((forecasts - np.stack([u[start : start + STEPS] for start in starts])) ** 2).mean(axis=2))
+    return elapsed, float(np.median(np.cumprod(errors <= 0.4, axis=1).sum(axis=1)))
+
+
+def measure(library: str, work: Workload, u: np.ndarray) -> tuple[float, float, float]:
+    """Median seconds and valid steps over seeds, so that no weights come from a cache; and peak megabytes."""
+    trial(library, replace(work, units=200, samples=1000, starts=2), u, seed=0)
+    times, valid = zip(*(trial(library, work, u, seed) for seed in range(1, 1 + work.repeats)), strict=True)
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+    return median(times), median(valid), peak / 1e6
+
+
+def workload(name: str) -> None:
+    u = isolated(make_series, WORKLOADS[name])
+    results = {library: isolated(measure, library, WORKLOADS[name], u) for library in LIBRARIES}
+    for library, (elapsed, valid, megabytes) in results.items():
+        row(name, library, elapsed, results["hesn"][0], f"{megabytes:,.0f}", f"{valid:.0f}")
+
+
+def whole_command() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        ours = median(command(*HESN, "train", "lorenz", "--out", Path(folder, str(run))) for run in range(5))
+    theirs = median(command(sys.executable, "-m", "benchmarks.reservoirpy_script") for _ in range(5))
+    row("Lorenz, whole command", "hesn", ours, ours)
+    row("Lorenz, whole command", "reservoirpy", theirs, ours)
+
+
+def row(work: str, library: str, elapsed: float, ours: float, memory: str = "", valid: str = "") -> None:
+    print(f"| {work} | {library} | {elapsed:.3g} | {elapsed / ours:.1f} | {memory} | {valid} |", flush=True)
+
+
+PARTS = {name: partial(workload, name) for name in WORKLOADS} | {"command": whole_command}
+
+if __name__ == "__main__":
+    print("| Work | Library | Seconds | Times hesn's | Peak MB | Valid steps |\n|---|---|--:|--:|--:|--:|")
+    for part in sys.argv[1:] or PARTS:
+        PARTS[part]()

@@ -1,0 +1,4 @@
+from hesn_cli.cli import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,1 @@
+"""Measures of forecasts and of dynamics."""

@@ -1,0 +1,55 @@
+"""The Python calls. Sections are dicts with the config's keys, and are validated in the same way."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hesn_cli.config.schema import Config, Fit
+from hesn_cli.config.sources import System
+from hesn_cli.config.validation import validate
+from hesn_cli.data import systems
+from hesn_cli.data.series import as_samples
+from hesn_cli.errors import InputError
+from hesn_cli.network import training as network_training
+from hesn_cli.network.model import Model
+
+__all__ = ["Model", "fit", "generate", "load", "save"]
+
+Section = dict[str, Any] | None
+
+
+def fit(u: ArrayLike, model: Section = None, training: Section = None, seed: int = 0) -> Model:
+    """Fit a network to all of `u` (time, variable), or to its first `training["steps"]` rows if that is given."""
+    settings = validate(Fit, {"model": model, "training": training, "seed": seed})
+    samples = as_samples(u, "u")
+    if samples.shape[1] > 10 * len(samples):
+        raise InputError(f"u has shape {samples.shape}, but time should come first. Pass u.T.")
+    if (settings.training.steps or 0) > len(samples):
+        raise InputError(f"training.steps is {settings.training.steps}, but u has {len(samples)} rows. Leave it out.")
+    return network_training.fit(samples[: settings.training.steps], settings)
+
+
+def generate(system: str, steps: int, seed: int = 0, **parameters: Any) -> np.ndarray:
+    """`steps` samples (time, variable) of a built-in system. `parameters` are the keys of the `data` section."""
+    config = validate(Config, {"data": {"system": system, **parameters}, "forecast": {"steps": steps}, "seed": seed})
+    assert isinstance(config.data, System)
+    return systems.generate(config.data, config.forecast_rows, seed).observed(config.data.noise, seed)
+
+
+def load(path: str | PathLike[str]) -> Model:
+    """The model in a run folder, or in a file that `save` wrote."""
+    from hesn_cli.experiment import folder, hdf5
+
+    return hdf5.read_model(Path(path) / folder.MODEL if Path(path).is_dir() else Path(path))
+
+
+def save(model: Model, path: str | PathLike[str], *, overwrite: bool = False) -> None:
+    """Write a model to one HDF5 file."""
+    from hesn_cli.experiment import hdf5
+
+    if Path(path).exists() and not overwrite:
+        raise InputError(f"{path} exists. Pass overwrite=True to replace it.")
+    hdf5.write_model(Path(path), {}, model)

@@ -1,0 +1,36 @@
+"""The `hesn` command. Each command imports its work inside its function, so that --help is quick."""
+
+from typing import Annotated
+
+import typer
+
+from hesn_cli.cli import generate, predict, train
+from hesn_cli.version import __version__
+
+app = typer.Typer(
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+for command in generate.generate, train.train, predict.predict:
+    app.command()(command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"hesn {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def hesn(
+    version: Annotated[
+        bool, typer.Option("--version", help="Show the version.", callback=_show_version, is_eager=True)
+    ] = False,
+) -> None:
+    """Forecast chaotic time series with echo state networks. To begin: hesn train lorenz"""
+
+
+def main() -> None:
+    app(prog_name="hesn")

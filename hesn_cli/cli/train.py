@@ -1,0 +1,28 @@
+import logging
+
+from hesn_cli.cli.common import ConfigName, Force, Json, Out, Settings, boundary
+from hesn_cli.errors import HesnError
+
+log = logging.getLogger(__name__)
+
+
+def train(
+    config: ConfigName, settings: Settings = None, out: Out = None, force: Force = False, as_json: Json = False
+) -> None:
+    """Fit a network, forecast the held-out rows and print the scores."""
+    with boundary(as_json) as reply:
+        from hesn_cli.config import loader
+
+        draft = loader.read(config).with_options(settings or [])
+        validated = draft.validated()
+
+        from hesn_cli.experiment import run
+        from hesn_cli.report import scores
+
+        with draft.blamed():
+            outcome = run.train(validated, out, force)
+        if "nodes" not in outcome.metrics:
+            reply(outcome.metrics)
+            raise HesnError(outcome.metrics["reason"])
+        reply(outcome.metrics, scores.render(outcome.metrics), "")
+        log.info("%s %s", "Reused the finished run in" if outcome.reused else "Stored in", outcome.folder)

@@ -1,0 +1,33 @@
+"""The one way in which hesn calls numba.
+
+numba's disk cache does not notice edits to a callee in another file, so kernels that call each
+other share a file.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Fused multiply-adds only: full fastmath would assume that NaN never occurs, and hide divergence.
+_OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy"}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on its first call, and keep the result on disk if there is a place for it."""
+    try:
+        return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
+    except RuntimeError:  # no writable folder, as on some clusters
+        return numba.njit(nogil=True, **_OPTIONS)(function)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that only kernels call. It is cached as part of them."""
+    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: Function) -> Function:
+    """Paste a function into the kernels that call it, so that their loops can be vectorised."""
+    return numba.njit(inline="always", **_OPTIONS)(function)

@@ -1,0 +1,1 @@
+"""The settings, their defaults, and how they are read from YAML."""

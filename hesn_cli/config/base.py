@@ -1,0 +1,62 @@
+"""What every section of a config shares."""
+
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator, model_validator
+
+
+def _not_boolean(value: Any) -> Any:
+    if isinstance(value, bool):
+        raise ValueError("should be a number")
+    return value
+
+
+def _whole(value: Any) -> Any:
+    """Let 5e3 stand for 5000, also where it arrives as text."""
+    return float(value) if isinstance(value, str) and value.lower().replace("e", "", 1).isdigit() else value
+
+
+def lowered(value: Any) -> Any:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+def either(choices: str) -> WrapValidator:
+    """One message for a setting that takes several types, in place of one for each type."""
+
+    def validate(value: Any, handler: Any) -> Any:
+        try:
+            return handler(value)
+        except ValidationError:
+            raise ValueError(f"should be {choices}") from None
+
+    return WrapValidator(validate)
+
+
+AnyCase = BeforeValidator(lowered)
+_NUMBER, _WHOLE = BeforeValidator(_not_boolean), BeforeValidator(_whole)
+
+Number = Annotated[float, _NUMBER]
+Positive = Annotated[float, Field(gt=0), _NUMBER]
+NonNegative = Annotated[float, Field(ge=0), _NUMBER]
+Share = Annotated[float, Field(ge=0, le=1), _NUMBER]
+Rate = Annotated[float, Field(gt=0, le=1), _NUMBER]
+Count = Annotated[int, Field(ge=1, le=10**12), _WHOLE, _NUMBER]
+Natural = Annotated[int, Field(ge=0, le=2**63 - 1), _WHOLE, _NUMBER]
+
+
+class Section(BaseModel):
+    """Frozen, with no unknown keys and no NaN."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_empty(cls, values: Any) -> Any:
+        """A heading with everything under it commented out is an empty section."""
+        return {} if values is None else values

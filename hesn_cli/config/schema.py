@@ -1,0 +1,174 @@
+"""Every setting and its default. Those that depend on the data are filled in by `resolved`."""
+
+import re
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from hesn_cli.config.base import AnyCase, Count, Natural, NonNegative, Number, Positive, Rate, Section, Share, either
+from hesn_cli.config.sources import Data, System
+from hesn_cli.errors import InputError
+
+Activation = Annotated[Literal["tanh", "identity", "sigmoid", "relu", "sin"], AnyCase]
+
+
+class Layer(Section):
+    units: Count = Field(300, description="Dr, the number of nodes")
+    spectral_radius: NonNegative = Field(0.4, description="ρ, the largest modulus of an eigenvalue of A")
+    degree: Count = Field(6, description="d, links into each node; at most `units`")
+    leak: Rate = Field(1.0, description="α, the share of the state that each step replaces")
+    theta: Share | None = Field(None, description="θ in (1 - θ) tanh x + θx; by default 0")
+    activations: Annotated[dict[Activation, Number], Field(min_length=1)] | None = Field(
+        None, description="instead of theta: the weight λ of each function, not multiplied by α"
+    )
+    input_scale: Positive = Field(0.3, description="input weights are uniform within ± this")
+    input_weights: Annotated[Literal["dense", "sparse"], AnyCase] = Field(
+        "dense", description="dense: a node reads every input; sparse: it reads one"
+    )
+    bias: Number = Field(0.0, description="ξ, the same for every node")
+    bias_scale: NonNegative = Field(1.0, description="a random bias for each node, uniform within ± this")
+
+    @model_validator(mode="after")
+    def _one_kind_of_activation(self) -> Self:
+        if self.theta is not None and self.activations is not None:
+            raise InputError(
+                "cannot be combined with activations. Keep one, and remove the other or set it to null", "theta"
+            )
+        return self
+
+    @property
+    def mix(self) -> dict[str, float]:
+        """The m_j in x' = (1 - α) x + Σ m_j f_j(p)."""
+        if self.activations:
+            return {str(name): weight for name, weight in self.activations.items()}
+        theta = self.theta or 0.0
+        return {"tanh": self.leak * (1 - theta), "identity": self.leak * theta}
+
+
+class Network(Layer):
+    square: bool = Field(True, description="the readout sees every second node squared")
+    layers: Annotated[list[Layer], Field(min_length=1)] | None = Field(
+        None, description="a deep network; a layer inherits the keys that it leaves out"
+    )
+
+    @field_validator("layers")
+    @classmethod
+    def _not_too_deep(cls, layers: list[Layer] | None) -> list[Layer] | None:
+        if layers and len(layers) > 1000:
+            raise ValueError("should have at most 1000 entries")
+        return layers
+
+    @property
+    def stack(self) -> list[Layer]:
+        """The layers, each with what it inherits."""
+        return [self._inherited_by(layer) for layer in self.layers] if self.layers else [self]
+
+    @property
+    def nodes(self) -> int:
+        return sum(layer.units for layer in self.stack)
+
+    def _inherited_by(self, layer: Layer) -> Layer:
+        own = layer.model_dump(exclude_unset=True)
+        shared = self.model_dump(include=set(Layer.model_fields))
+        if layer.theta is not None or layer.activations:
+            del shared["theta"], shared["activations"]
+        return Layer(**shared | own)
+
+
+Ridge = Annotated[NonNegative | Annotated[Literal["auto"], AnyCase], either("auto or a number, 0 or more")]
+
+
+class Training(Section):
+    steps: Count | None = Field(None, description="the first rows of the series, washout included")
+    washout: Natural | None = Field(None, description="rows that only warm the reservoir up")
+    ridge: Ridge = Field("auto", description="β, or auto to choose it on the end of the training rows")
+    noise: NonNegative = Field(0.0, description="regularising noise on the input, in standard deviations")
+    scale: Annotated[Literal["standard", "none"], AnyCase] = Field(
+        "standard", description="standard: zero mean and unit variance; none: the data's own units"
+    )
+
+    def resolved(self, rows: int) -> "Training":
+        """With `steps` and `washout` filled in, where `rows` is the default for the former."""
+        steps = self.steps or rows
+        washout = min(200, steps // 10) if self.washout is None else self.washout
+        if steps < (fewest := washout + (20 if self.ridge == "auto" else 3)):
+            raise InputError(
+                f"{steps} training rows are too few: with a washout of {washout} and ridge {self.ridge}, "
+                f"at least {fewest} are needed.",
+                "training.steps" if self.steps else "training.washout",
+            )
+        return self.model_copy(update={"steps": steps, "washout": washout})
+
+
+class Forecast(Section):
+    mode: Annotated[Literal["free_run"], AnyCase] = Field("free_run", description="how to forecast")
+    steps: Count | None = Field(None, description="length of each forecast")
+    starts: Count = Field(20, description="number of forecasts, spread over the held-out rows")
+    threshold: Positive = Field(0.4, description="the error, in standard deviations, that ends the valid time")
+    horizons: list[Count] | None = Field(None, description="steps over which to report MSE and RMSE")
+
+
+class Output(Section):
+    states: Annotated[
+        Literal["thinned", "whole", "off"], AnyCase, BeforeValidator(lambda value: "off" if value is False else value)
+    ] = Field("thinned", description="states.h5: thinned to under 256 MB, whole, or off")
+
+
+class Fit(Section):
+    """The arguments of `hesn.fit`."""
+
+    seed: Natural = Field(0, description="fixes the series, the noise and the weights")
+    model: Network = Field(default_factory=lambda: Network.model_validate({}))
+    training: Training = Field(default_factory=lambda: Training.model_validate({}))
+
+
+class Config(Fit):
+    name: str = Field("run", description="the run folder is runs/<name>; by default the config file's name")
+    data: Data
+    forecast: Forecast = Field(default_factory=lambda: Forecast.model_validate({}))
+    output: Output = Field(default_factory=lambda: Output.model_validate({}))
+
+    @field_validator("name")
+    @classmethod
+    def _names_a_folder(cls, name: str) -> str:
+        if re.search(r"[/\\\x00-\x1f]", name) or not name.strip(". ") or len(name.encode()) > 200:
+            raise ValueError("should be a folder's name, short and with no slash. For another place, use --out")
+        return name
+
+    def resolved(self, rows: int = 0) -> "Config":
+        """With the defaults that depend on the data filled in. `rows` is the length of a data file."""
+        if isinstance(self.data, System):
+            training = self.training.resolved(self.data.training_steps)
+            steps = self.forecast.steps or self.data.forecast_steps
+        else:
+            training = self.training.resolved(rows * 4 // 5)
+            held_out = rows - (training.steps or 0)
+            if held_out < 1:
+                raise InputError(
+                    f"training.steps is {training.steps}, which leaves none of the {rows} rows to test on. "
+                    f"Lower it, or leave it out to train on four fifths.",
+                    "training.steps",
+                )
+            steps = self.forecast.steps or max(1, min(1000, held_out // 2))
+        forecast = self.forecast.model_copy(update={"steps": steps})
+        return self.model_copy(update={"training": training, "forecast": forecast})
+
+    @property
+    def training_rows(self) -> int:
+        assert self.training.steps is not None, "resolve the config first"
+        return self.training.steps
+
+    @property
+    def forecast_rows(self) -> int:
+        assert self.forecast.steps is not None, "resolve the config first"
+        return self.forecast.steps
+
+    def as_dict(self) -> dict[str, Any]:
+        """Plain values that validate to an equal config. Layers keep only their own keys, so that they inherit."""
+        values = self.model_dump(mode="json", exclude_none=True)
+        if self.model.layers:
+            values["model"]["layers"] = [layer.model_dump(exclude_unset=True) for layer in self.model.layers]
+        values["data"] = {key: values["data"][key] for key in ("system", "file") if key in values["data"]} | values[
+            "data"
+        ]
+        return {key: values[key] for key in ("name", "seed", "data")} | values

@@ -1,0 +1,148 @@
+"""The `data` section: one class for each place that a series can come from."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from hesn_cli.config.base import AnyCase, Count, NonNegative, Number, Positive, Section, lowered
+from hesn_cli.errors import InputError
+
+
+class Source(Section):
+    noise: NonNegative = Field(0.0, description="standard deviation of measurement noise, in the data's units")
+
+
+class System(Source):
+    """A dynamical system. The class variables are the defaults of other sections that suit it."""
+
+    training_steps: ClassVar[int]
+    forecast_steps: ClassVar[int]
+
+    system: str
+    dt: Positive
+    solver_step: Positive
+    transient: NonNegative
+    held_out: Count = Field(20_000, description="samples after the training rows; more if the forecast needs them")
+
+    @property
+    def variables(self) -> int:
+        raise NotImplementedError
+
+    @property
+    def substeps(self) -> int:
+        """Solver steps per sample: the fewest that are no longer than `solver_step`."""
+        return max(1, math.ceil(self.dt / self.solver_step - 1e-9))
+
+
+DT = "time between samples"
+SOLVER_STEP = "longest step that the solver may take"
+TRANSIENT = "time left out before the first sample, to reach the attractor"
+
+
+class Lorenz(System):
+    """x' = σ(y - x),  y' = x(ρ - z) - y,  z' = xy - βz"""
+
+    training_steps = 5000
+    forecast_steps = 2000
+
+    system: Annotated[Literal["lorenz"], AnyCase]
+    dt: Positive = Field(0.02, description=DT)
+    solver_step: Positive = Field(1e-3, description=SOLVER_STEP)
+    transient: NonNegative = Field(50.0, description=TRANSIENT)
+    sigma: Number = Field(10.0, description="σ, the paper's a")
+    rho: Number = Field(28.0, description="ρ, the paper's b")
+    beta: Number = Field(8 / 3, description="β, the paper's c")
+
+    @property
+    def variables(self) -> int:
+        return 3
+
+
+class MackeyGlass(System):
+    """x' = β x(t - τ) / (1 + x(t - τ)^n) - γx"""
+
+    training_steps = 5000
+    forecast_steps = 3000
+
+    system: Annotated[Literal["mackey_glass"], AnyCase]
+    dt: Positive = Field(1.0, description=DT)
+    solver_step: Positive = Field(0.1, description=SOLVER_STEP)
+    transient: NonNegative = Field(2000.0, description=TRANSIENT)
+    solver: Annotated[Literal["euler", "rk4"], AnyCase] = Field("rk4", description="euler, as in the paper, or rk4")
+    tau: Positive = Field(17.0, description="τ, the delay in time units")
+    beta: NonNegative = Field(0.2, description="β, the rate of production")
+    gamma: NonNegative = Field(0.1, description="γ, the rate of decay")
+    n: Positive = Field(10.0, description="the power in the denominator")
+
+    @property
+    def variables(self) -> int:
+        return 1
+
+    @model_validator(mode="after")
+    def _delay_spans_two_steps(self) -> Self:
+        if self.tau < 2 * self.dt / self.substeps:
+            raise InputError(
+                f"is shorter than two solver steps. Set data.solver_step to {self.tau / 2:g} or less", "tau"
+            )
+        return self
+
+
+class KuramotoSivashinsky(System):
+    """y_t = -y y_x - [1 + μ cos(2πx/λ)] y_xx - y_xxxx, periodic on [0, L)"""
+
+    training_steps = 40_000
+    forecast_steps = 1500
+
+    system: Annotated[Literal["kuramoto_sivashinsky"], AnyCase]
+    dt: Positive = Field(0.25, description=DT)
+    solver_step: Positive = Field(0.0625, description=SOLVER_STEP)
+    transient: NonNegative = Field(500.0, description=TRANSIENT)
+    length: Positive = Field(22.0, description="L, the length of the domain")
+    points: Count = Field(60, description="Q, the number of grid points")
+    mu: Number = Field(0.0, description="μ, the strength of the inhomogeneity")
+    wavelength: Positive | None = Field(None, description="λ, its wavelength; by default L")
+
+    @property
+    def variables(self) -> int:
+        return self.points
+
+    @model_validator(mode="after")
+    def _fits_the_grid(self) -> Self:
+        if self.points < (fewest := max(4, math.ceil(self.length))):
+            raise InputError(f"cannot resolve a domain of length {self.length:g}. Use at least {fewest}", "points")
+        waves = self.length / (self.wavelength or self.length)
+        if self.mu and abs(waves - round(waves)) > 1e-6 * waves:
+            raise InputError("should go into data.length a whole number of times: the domain is periodic", "wavelength")
+        return self
+
+
+class DataFile(Source):
+    file: Path = Field(description="the series, relative to the config file")
+    dt: Positive | None = Field(None, description=DT)
+
+
+SOURCES: dict[str, type[Source]] = {
+    "lorenz": Lorenz,
+    "mackey_glass": MackeyGlass,
+    "kuramoto_sivashinsky": KuramotoSivashinsky,
+    "data file": DataFile,
+}
+
+
+def source_name(data: Any) -> str | None:
+    """Which of SOURCES a `data` section asks for."""
+    keys = vars(data) if isinstance(data, Source) else data if isinstance(data, dict) else {}
+    if ("system" in keys) == ("file" in keys):
+        return None
+    return "data file" if "file" in keys else str(lowered(keys["system"]))
+
+
+Data = Annotated[
+    Annotated[Lorenz, Tag("lorenz")]
+    | Annotated[MackeyGlass, Tag("mackey_glass")]
+    | Annotated[KuramotoSivashinsky, Tag("kuramoto_sivashinsky")]
+    | Annotated[DataFile, Tag("data file")],
+    Discriminator(source_name),
+]

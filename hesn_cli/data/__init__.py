@@ -1,0 +1,1 @@
+"""Series, from the built-in systems and from files."""

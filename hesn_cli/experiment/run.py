@@ -1,0 +1,94 @@
+"""Carry a run through its stages, storing each one and reusing those that are already stored."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from hesn_cli import progress
+from hesn_cli.config.schema import Config
+from hesn_cli.config.sources import System
+from hesn_cli.data.series import Series
+from hesn_cli.errors import DivergedError
+from hesn_cli.experiment import folder, hdf5, metrics, stages
+from hesn_cli.experiment.folder import DATA, METRICS, MODEL, PREDICTIONS, STATES, Identity
+from hesn_cli.network.model import Model
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Path
+    metrics: metrics.Metrics
+    reused: bool = False
+
+
+def identify(config: Config) -> tuple[Identity, Series | None]:
+    """The resolved run, and its series if that had to be read to tell."""
+    series = stages.read_file(config)
+    if series is None:
+        return Identity(config.resolved()), None
+    return Identity(config.resolved(len(series.u)), series.checksum), series
+
+
+def generate(config: Config, out: Path | None = None, force: bool = False) -> tuple[Path, Series]:
+    identity, series = identify(config)
+    series = series or _stored_series(identity, out, force) or stages.generate(identity.config)
+    with folder.claimed(identity, out, force) as (home, work):
+        _store_series(work, identity, series)
+    return home, series
+
+
+def train(config: Config, out: Path | None = None, force: bool = False) -> Outcome:
+    identity, series = identify(config)
+    config = identity.config
+    stages.check_memory(
+        config, config.data.variables if isinstance(config.data, System) else len(series.names if series else ())
+    )
+    series = series or _stored_series(identity, out, force) or stages.generate(config)
+    with folder.claimed(identity, out, force) as (home, work):
+        reused = (work / METRICS).exists() and (work / MODEL).exists()
+        _store_series(work, identity, series)
+        try:
+            scores = _finish(work, identity, series)
+        except DivergedError as error:
+            if work != home:
+                raise  # a failure does not replace a run
+            scores = metrics.without_a_model(config, error)
+        if not reused:
+            folder.write_metrics(work, scores)
+    return Outcome(home, scores, reused)
+
+
+def _stored_series(identity: Identity, out: Path | None, force: bool) -> Series | None:
+    for place in [] if force else [out] if out else folder.existing_folders(identity.config.name):
+        if (place / DATA).exists() and not folder.conflict(place, identity):
+            return hdf5.read_series(place / DATA)
+    return None
+
+
+def _store_series(work: Path, identity: Identity, series: Series) -> None:
+    if not (work / DATA).exists():
+        hdf5.write_series(work / DATA, identity.stamp, series)
+
+
+def _finish(work: Path, identity: Identity, series: Series) -> metrics.Metrics:
+    config = identity.config
+    if (work / MODEL).exists():
+        model = hdf5.read_model(work / MODEL)
+    else:
+        model = stages.fit(config, series)
+        hdf5.write_model(work / MODEL, identity.stamp, model)
+    if config.output.states != "off" and not (work / STATES).exists() and not (work / METRICS).exists():
+        _store_states(work, identity, series, model)
+    if (work / PREDICTIONS).exists():
+        predictions = hdf5.read_predictions(work / PREDICTIONS)
+    else:
+        predictions = stages.forecast(config, series, model)
+        hdf5.write_predictions(work / PREDICTIONS, identity.stamp, predictions)
+    return metrics.measure(config, series, model, predictions)
+
+
+def _store_states(work: Path, identity: Identity, series: Series, model: Model) -> None:
+    config = identity.config
+    u = stages.observed(config, series)[: config.training_rows]
+    with progress.task("Storing states"):
+        shape = (len(u), model.reservoir.nodes)
+        hdf5.write_states(work / STATES, identity.stamp, model.states(u), shape, config.output.states == "whole")

@@ -1,0 +1,1 @@
+"""Weights, compiled kernels, ridge solvers and the fitted model."""

@@ -1,0 +1,21 @@
+"""Arrays laid out as the kernels like them."""
+
+import numpy as np
+
+from hesn_cli.network.kernels import WIDTH, Links
+
+
+def aligned_zeros(rows: int, lanes: int) -> np.ndarray:
+    """Zeros that begin on a cache line, so that no pack of lanes straddles two."""
+    memory = np.zeros(rows * lanes + WIDTH)
+    offset = -memory.ctypes.data % 64 // 8
+    return memory[offset : offset + rows * lanes].reshape(rows, lanes)
+
+
+def padded(lanes: int) -> int:
+    """Whole packs, where a pack with idle lanes is faster than that many single ones."""
+    return lanes if lanes % WIDTH == 1 else lanes + -lanes % WIDTH
+
+
+def packed(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> Links:
+    return Links(indptr.astype(np.uint64), indices.astype(np.uint32).ravel(), data.astype(float).ravel())

@@ -1,0 +1,66 @@
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import h5py
+import pytest
+from typer.testing import CliRunner
+
+import hesn_cli as hesn
+from hesn_cli.cli import app
+
+ROOT = Path(__file__).parents[1]
+
+SMALL = """\
+name: small
+data:
+  system: lorenz
+  held_out: 1500
+model:
+  units: 60
+training:
+  steps: 1000
+  ridge: 1e-8
+forecast:
+  steps: 200
+  starts: 4
+"""
+
+
+@dataclass
+class Result:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+def dataset(path, name):
+    with h5py.File(path) as file:
+        return file[name][()]
+
+
+def contents(folder):
+    return {str(path): path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Run a command in a scratch folder that holds small.yaml, and check its exit code."""
+    monkeypatch.chdir(tmp_path)
+    Path("small.yaml").write_text(SMALL)
+
+    def run(command, *more, code=0):
+        result = CliRunner().invoke(app, [*command.split(), *map(str, more)], catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return Result(result.exit_code, result.stdout, result.stderr)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def lorenz():
+    return hesn.generate("lorenz", 8000, seed=1)

@@ -1,0 +1,74 @@
+import tracemalloc
+
+import numpy as np
+import pytest
+from plain import ridge_by_svd
+from threadpoolctl import threadpool_limits
+
+import hesn_cli as hesn
+
+
+def problem(u, units, beta, washout=100):
+    model = hesn.fit(u, {"units": units, "square": False, "input_scale": 0.1}, {"ridge": beta, "washout": washout})
+    return model, np.vstack(list(model.states(u)))[washout:-1], model.scaling.inward(u)[washout + 1 :]
+
+
+@pytest.mark.parametrize("beta", [1e2, 1e-2, 1e-6, 1e-8, 1e-9, 1e-10, 1e-12, 1e-14, 1e-18, 1e-24])
+@pytest.mark.parametrize("rows", [3000, 251, 180], ids=["tall", "square", "wide"])
+def test_the_fit_is_the_svd_solution(beta, rows, lorenz):
+    model, x, y = problem(lorenz[:rows], 150, beta)
+    exact = ridge_by_svd(x, y, beta)
+
+    def loss(w):
+        return ((x @ w.T - y) ** 2).sum() + beta * (w**2).sum()
+
+    assert loss(model.readout) == pytest.approx(loss(exact), rel=1e-4, abs=1e-23)
+    assert np.linalg.norm(model.readout - exact) < 2e-3 * np.linalg.norm(exact)
+
+
+@pytest.mark.parametrize("rows", [3000, 141, 120])
+def test_ridge_zero_is_least_squares_of_least_norm(rows, lorenz):
+    noisy = lorenz[:rows] + np.random.default_rng(0).normal(size=(rows, 3))
+    model, x, y = problem(noisy, 40, 0)
+    exact = np.linalg.lstsq(x, y)[0].T
+    np.testing.assert_allclose(model.readout, exact, atol=1e-6 * abs(exact).max())
+
+
+def test_cholesky_is_used_where_it_is_accurate(lorenz):
+    assert [problem(lorenz[:3000], 150, beta)[0].solver for beta in (1e-6, 1e-12)] == ["cholesky", "qr"]
+
+
+def test_a_series_that_grows_after_its_first_rows_falls_back_to_qr(lorenz):
+    u = lorenz[:4000] * np.where(np.arange(4000) < 2000, 1e-4, 1)[:, None]
+    model = hesn.fit(u, {"units": 50, "theta": 0.9, "bias_scale": 0}, {"ridge": 1e-10, "scale": "none"})
+    assert model.solver == "qr"
+
+
+def test_auto_equals_a_fit_at_the_ridge_that_it_chose(lorenz):
+    auto = hesn.fit(lorenz[:3000], {"units": 100})
+    fixed = hesn.fit(lorenz[:3000], {"units": 100}, {"ridge": auto.ridge})
+    np.testing.assert_allclose(auto.forecast(lorenz[:3000], 5), fixed.forecast(lorenz[:3000], 5), atol=1e-7)
+
+
+def test_auto_smooths_noisy_data_more(lorenz):
+    noisy = lorenz[:3000] + np.random.default_rng(0).normal(0, 0.5, (3000, 3))
+    assert hesn.fit(noisy).ridge > 1e4 * hesn.fit(lorenz[:3000]).ridge
+
+
+@pytest.mark.parametrize("beta", [1e-4, 1e-16])
+def test_the_number_of_blas_threads_changes_no_bit(beta, lorenz):
+    def fit(threads):
+        with threadpool_limits(threads):
+            return hesn.fit(lorenz[:2500], {"units": 701}, {"ridge": beta}).readout
+
+    np.testing.assert_array_equal(fit(1), fit(2))
+
+
+def test_states_are_not_kept_in_memory():
+    wave = np.sin(0.1 * np.arange(60_000))
+    hesn.fit(wave[:1000], {"units": 200}, {"ridge": 1e-3})
+    tracemalloc.start()
+    hesn.fit(wave, {"units": 200}, {"ridge": 1e-3})
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 60_000 * 200 * 8 / 15

@@ -1,0 +1,33 @@
+import numpy as np
+
+from hesn_cli.analysis.scores import score
+from hesn_cli.analysis.windows import Windows
+
+
+def test_scores_match_their_definitions():
+    random = np.random.default_rng(0)
+    truth, sigma = random.normal(size=(7, 60, 3)), np.array([1.0, 5.0, 0.2])
+    predicted = truth + random.normal(size=truth.shape) * sigma * np.linspace(0, 0.6, 60)[:, None]
+    scores = score(predicted, truth, sigma, 0.4, [10, 25, 999])
+    assert scores.horizons == [10, 25, 60]
+    for k, errors in enumerate(predicted - truth):
+        assert scores.valid_steps[k] == next(t for t, e in enumerate(errors) if np.mean((e / sigma) ** 2) ** 0.5 > 0.4)
+        for v in range(3):
+            assert scores.effective_steps[k, v] == next(t for t, e in enumerate(errors) if abs(e[v]) > 0.4 * sigma[v])
+        np.testing.assert_allclose(scores.mse[k], [(errors[:h] ** 2).mean(axis=0) for h in (10, 25, 60)])
+
+
+def test_divergence_ends_the_valid_time_and_a_short_truth_ends_the_scoring():
+    predicted, truth = np.zeros((2, 10, 1)), np.full((2, 10, 1), 0.4)
+    predicted[1, 3:] = truth[:, 8:] = np.nan
+    scores = score(predicted, truth, np.ones(1), 0.4, [3])
+    assert scores.steps == 8 and scores.valid_steps.tolist() == [8, 3] and scores.diverged_at.tolist() == [0, 4]
+    assert np.isfinite(scores.mse[1, 0, 0]) and scores.mse[1, 1, 0] > 1e300
+
+
+def test_windows_begin_at_the_first_held_out_row_and_never_repeat():
+    u = np.arange(1000.0)[:, None]
+    windows = Windows.spread(800, 1000, 5, 100, washout=150)
+    assert windows.starts.tolist() == [800, 825, 850, 875, 900]
+    assert windows.histories(u)[1, [0, -1], 0].tolist() == [675, 824] and windows.truth(u)[1, 0, 0] == 825
+    assert Windows.spread(800, 1000, 5, 199, 0).starts.tolist() == [800, 801]
