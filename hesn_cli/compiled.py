@@ -13,6 +13,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fused multiply-adds only: full fastmath would assume that NaN never occurs, and hide divergence.
 _OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy"}
+_INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function) -> Function:
@@ -25,7 +26,12 @@ def kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as part of them."""
-    return numba.njit(no_cpython_wrapper=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return numba.njit(**_OPTIONS, **_INTERNAL)(function)
+
+
+def lean(function: Function) -> Function:
+    """A helper that allocates nothing, and so is spared all reference counting."""
+    return numba.njit(_nrt=False, **_OPTIONS, **_INTERNAL)(function)
 
 
 def inlined(function: Function) -> Function:

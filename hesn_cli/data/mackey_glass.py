@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from hesn_cli.compiled import helper, kernel
+from hesn_cli.compiled import kernel, lean
 from hesn_cli.config.sources import MackeyGlass
 
 
@@ -39,7 +39,7 @@ class DelayLine:
         return first, [math.prod((position - first - j) / (i - j) for j in range(4) if j != i) for i in range(4)]
 
 
-@helper
+@lean
 def _production(beta: float, n: float, ring: np.ndarray, first: int, weights: np.ndarray) -> float:
     delayed = 0.0
     for i in range(4):

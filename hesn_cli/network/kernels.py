@@ -20,7 +20,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, register_model
 
-from hesn_cli.compiled import helper, inlined, kernel
+from hesn_cli.compiled import inlined, kernel, lean
 
 MIX_COLUMNS = ("previous", "identity", "tanh", "sigmoid", "relu", "sin")
 
@@ -87,31 +87,34 @@ def _store(typing: Any, pack: Any, array: Any, offset: Any) -> Any:
     return types.void(pack, array, offset), emit
 
 
-@helper
-def _multiply(links: Links, first: int, z: np.ndarray, out: np.ndarray) -> None:
-    """out = W[first : first + len(out)] z"""
+# The helpers take arrays flattened: entry (row, lane) is at row * lanes + lane.
+
+
+@lean
+def _multiply(links: Links, first: int, z: np.ndarray, lanes: int, out: np.ndarray) -> None:
+    """out = W z, for as many rows of W from `first` on as `out` has."""
     indptr, indices, data = links.indptr[first:], links.indices, links.data
-    lanes = z.shape[1]
     packed = lanes - lanes % WIDTH
     for lane in range(0, packed, WIDTH):
-        for row in range(len(out)):
+        for row in range(len(out) // lanes):
             pack = _zeros()
             for link in range(indptr[row], indptr[row + 1]):
                 pack = _add_scaled(pack, data[link], z, indices[link] * lanes + lane)
             _store(pack, out, row * lanes + lane)
     for lane in range(packed, lanes):
-        for row in range(len(out)):
+        column, result = z[lane::lanes], out[lane::lanes]
+        for row in range(len(result)):
             total = 0.0
             for link in range(indptr[row], indptr[row + 1]):
-                total += data[link] * z[indices[link], lane]
-            out[row, lane] = total
+                total += data[link] * column[indices[link]]
+            result[row] = total
 
 
 # Each activation gives its value and its slope. The compiler drops whichever is not used.
 
 _ROUNDER = 1.5 * 2.0**52  # adding this leaves the nearest integer in the low bits
 _LN2_HIGH, _LN2_LOW = 0.6931471803691238, 1.9082149292705877e-10
-_TAYLOR = tuple(1 / math.factorial(power) for power in range(13, 1, -1))
+_TAYLOR = tuple((1 / math.factorial(power), 1 / math.factorial(power + 1)) for power in range(12, 1, -2))
 
 
 @inlined
@@ -122,9 +125,9 @@ def _tanh(p: float) -> tuple[float, float]:
     rounded = y * (1 / math.log(2)) + _ROUNDER
     k = rounded - _ROUNDER
     r = y - k * _LN2_HIGH - k * _LN2_LOW
-    series = 0.0
-    for coefficient in _TAYLOR:
-        series = series * r + coefficient
+    series = _TAYLOR[0][0] + _TAYLOR[0][1] * r
+    for even, odd in _TAYLOR[1:]:  # two terms at a time halves the chain of dependent operations
+        series = series * (r * r) + (even + odd * r)
     two_to_k = np.int64((np.float64(rounded).view(np.int64) + 1023) << 52).view(np.float64)
     e = two_to_k * (r + r * r * series) + (two_to_k - 1)
     value = math.copysign(e / (e + 2), p)
@@ -148,53 +151,58 @@ def _sin(p: float) -> tuple[float, float]:
 
 
 @inlined
-def _activate(
-    f: Callable[[float], tuple[float, float]], weight: float, p: np.ndarray, x: np.ndarray, tangents: int
+def _blend(
+    f: Callable[[float], tuple[float, float]],
+    weights: tuple[float, float, float],
+    p: np.ndarray,
+    x: np.ndarray,
+    lanes: int,
+    tangents: int,
 ) -> None:
-    """x += weight f(p); or, in the lanes that are tangents to lane 0, x += weight f'(p_0) p."""
-    if weight and tangents:
-        for node in range(len(x)):
-            value, slope = f(p[node, 0])
-            x[node, 0] += weight * value
-            for lane in range(1, 1 + tangents):
-                x[node, lane] += weight * slope * p[node, lane]
-    elif weight:
-        flat_p, flat_x = p.ravel(), x.ravel()
-        for i in range(len(flat_x)):
-            flat_x[i] += weight * f(flat_p[i])[0]
+    """x = a x + b p + c f(p). In the lanes that are tangent to lane 0, f(p) becomes f'(p_0) p."""
+    a, b, c = weights
+    if tangents:
+        for base in range(0, len(x), lanes):
+            value, slope = f(p[base])
+            x[base] = a * x[base] + b * p[base] + c * value
+            for i in range(base + 1, base + 1 + tangents):
+                x[i] = a * x[i] + (b + c * slope) * p[i]
+    else:
+        for i in range(len(x)):
+            x[i] = a * x[i] + b * p[i] + c * f(p[i])[0]
 
 
-@helper
-def _step(wiring: Wiring, z: np.ndarray, scratch: np.ndarray, tangents: int) -> None:
+@lean
+def _step(wiring: Wiring, z: np.ndarray, scratch: np.ndarray, lanes: int, tangents: int) -> None:
     """Advance every lane of z by one sample, in place."""
     for layer in range(len(wiring.mix)):
-        first, end = wiring.bounds[layer], wiring.bounds[layer + 1]
-        mix, x, p = wiring.mix[layer], z[first:end], scratch[first:end]
-        _multiply(wiring.links, first, z, p)
-        previous, identity, flat_p, flat_x = mix[0], mix[1], p.ravel(), x.ravel()
-        for i in range(len(flat_x)):
-            flat_x[i] = previous * flat_x[i] + identity * flat_p[i]
-        _activate(_tanh, mix[2], p, x, tangents)
-        _activate(_sigmoid, mix[3], p, x, tangents)
-        _activate(_relu, mix[4], p, x, tangents)
-        _activate(_sin, mix[5], p, x, tangents)
+        first, end, mix = wiring.bounds[layer], wiring.bounds[layer + 1], wiring.mix[layer]
+        x, p = z[first * lanes : end * lanes], scratch[: (end - first) * lanes]
+        _multiply(wiring.links, first, z, lanes, p)
+        _blend(_tanh, (mix[0], mix[1], mix[2]), p, x, lanes, tangents)
+        if mix[3]:
+            _blend(_sigmoid, (1.0, 0.0, mix[3]), p, x, lanes, tangents)
+        if mix[4]:
+            _blend(_relu, (1.0, 0.0, mix[4]), p, x, lanes, tangents)
+        if mix[5]:
+            _blend(_sin, (1.0, 0.0, mix[5]), p, x, lanes, tangents)
 
 
-@helper
-def _features(z: np.ndarray, square: bool, tangents: int, out: np.ndarray) -> None:
-    """What the readout sees: the nodes, with every second one squared if `square`."""
-    flat_z, flat_out = z.ravel(), out.ravel()
-    for i in range(len(flat_out)):
-        flat_out[i] = flat_z[i]
-    if square and tangents:
-        for node in range(1, len(out), 2):
-            out[node, 0] *= z[node, 0]
-            for lane in range(1, 1 + tangents):
-                out[node, lane] *= 2 * z[node, 0]
-    elif square:
-        for node in range(1, len(out), 2):
-            for lane in range(out.shape[1]):
-                out[node, lane] *= out[node, lane]
+@lean
+def _copy(source: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(source)):
+        out[i] = source[i]
+
+
+@lean
+def _features(x: np.ndarray, squared: np.ndarray, lanes: int, tangents: int, out: np.ndarray) -> None:
+    """What the readout sees: the nodes, and the squares of those marked in `squared`."""
+    for i in range(len(x)):
+        out[i] = x[i] * x[i] if squared[i] else x[i]
+    for base in range(0, len(x) if tangents else 0, lanes):
+        if squared[base]:
+            for i in range(base + 1, base + 1 + tangents):
+                out[i] = 2 * x[base] * x[i]
 
 
 @kernel
@@ -203,19 +211,18 @@ def drive(
     z: np.ndarray,
     scratch: np.ndarray,
     tangents: int,
+    squared: np.ndarray,
     inputs: np.ndarray,
-    square: bool,
     record: np.ndarray,
 ) -> None:
     """Read `inputs` (time, input, lane). Unless `record` is empty, its row t begins with the features."""
-    nodes, lanes = scratch.shape
+    lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
+    x, entry, samples = flat[: len(spare)], flat[len(spare) :], inputs.reshape(len(inputs), -1)
     for t in range(len(inputs)):
-        for variable in range(inputs.shape[1]):
-            for lane in range(lanes):
-                z[nodes + variable, lane] = inputs[t, variable, lane]
-        _step(wiring, z, scratch, tangents)
+        _copy(samples[t], entry)
+        _step(wiring, flat, spare, lanes, tangents)
         if len(record):
-            _features(z, square, tangents, record[t, :nodes])
+            _features(x, squared, lanes, tangents, record[t])
 
 
 @kernel
@@ -224,24 +231,24 @@ def run_free(
     z: np.ndarray,
     scratch: np.ndarray,
     tangents: int,
+    squared: np.ndarray,
     readout: np.ndarray,
-    square: bool,
     outputs: np.ndarray,
 ) -> None:
     """Fill `outputs` (time, output, lane), reading each one back as the next input."""
-    nodes, lanes = scratch.shape
+    lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
+    x, entry, samples = flat[: len(spare)], flat[len(spare) :], outputs.reshape(len(outputs), -1)
     for t in range(len(outputs)):
-        _features(z, square, tangents, scratch)
+        _features(x, squared, lanes, tangents, spare)
         np.dot(readout, scratch, outputs[t])
-        for variable in range(len(readout)):
-            for lane in range(lanes):
-                z[nodes + variable, lane] = outputs[t, variable, lane]
-        _step(wiring, z, scratch, tangents)
+        _copy(samples[t], entry)
+        _step(wiring, flat, spare, lanes, tangents)
 
 
 @kernel
 def apply_power(links: Links, z: np.ndarray, scratch: np.ndarray, half_power: int) -> None:
     """z = W^(2 half_power) z, for a square W."""
+    lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
     for _ in range(half_power):
-        _multiply(links, 0, z, scratch)
-        _multiply(links, 0, scratch, z)
+        _multiply(links, 0, flat, lanes, spare)
+        _multiply(links, 0, spare, lanes, flat)

@@ -90,9 +90,9 @@ class Model:
 
     def states(self, u: np.ndarray) -> Iterator[np.ndarray]:
         """The state after reading each row of `u`, in chunks of shape (time, node)."""
-        state = State(self.reservoir)
+        state = State(self.reservoir, features=False)
         for first in range(0, len(u), CHUNK):
             inputs = self.scaling.inward(u[first : first + CHUNK])
-            record = np.empty((len(inputs), self.reservoir.nodes, 1))
-            state.drive(inputs[:, :, None], record, features=False)
-            yield record[:, :, 0]
+            record = np.empty((len(inputs), self.reservoir.nodes))
+            state.drive(inputs[:, :, None], record)
+            yield record

@@ -48,31 +48,35 @@ class Reservoir:
 
 
 class State:
-    """Lanes of a reservoir, from rest. With `tangents`, lanes 1 to that number are tangent to lane 0."""
+    """Lanes of a reservoir, from rest.
 
-    def __init__(self, reservoir: Reservoir, lanes: int = 1, tangents: int = 0) -> None:
+    With `tangents`, lanes 1 to that number are tangent to lane 0. Without `features`, no node is squared.
+    """
+
+    def __init__(self, reservoir: Reservoir, lanes: int = 1, tangents: int = 0, *, features: bool = True) -> None:
         self.reservoir = reservoir
         z = aligned_zeros(reservoir.nodes + reservoir.inputs + 1, lanes)
         z[-1, : 1 if tangents else lanes] = 1
         self.x = z[: reservoir.nodes]  # (node, lane)
         wiring = kernels.Wiring(reservoir.links, reservoir.bounds, reservoir.mix)
         self._arguments = (wiring, z, aligned_zeros(*self.x.shape), tangents)
+        self._squared = np.zeros(self.x.shape, bool)
+        self._squared[1::2] = reservoir.square and features
 
-    def drive(self, inputs: np.ndarray, record: np.ndarray | None = None, *, features: bool = True) -> None:
-        """Read `inputs` (time, input, lane), and write features or plain states to `record` (time, ≥ node, lane)."""
-        nodes, lanes = self.x.shape
-        assert inputs.shape[1:] == (self.reservoir.inputs, lanes)
+    def drive(self, inputs: np.ndarray, record: np.ndarray | None = None) -> None:
+        """Read `inputs` (time, input, lane), and begin each row of `record` with the features (node, lane)."""
+        assert inputs.shape[1:] == (self.reservoir.inputs, self.x.shape[1])
         if record is None:
-            record = np.empty((0, 0, 0))
+            record = np.empty((0, 0))
         else:
-            assert len(record) == len(inputs) and record.shape[1] >= nodes and record.shape[2] == lanes
+            assert len(record) == len(inputs) and record.shape[1] >= self.x.size
         inputs = np.require(inputs, float, ["C", "W"])
-        kernels.drive(*self._arguments, inputs, features and self.reservoir.square, record)
+        kernels.drive(*self._arguments, self._squared.ravel(), inputs, record)
 
     def run_free(self, readout: np.ndarray, steps: int) -> np.ndarray:
         """The next outputs (time, output, lane), each fed back as input."""
         assert readout.shape == (self.reservoir.inputs, self.reservoir.nodes)
         outputs = np.empty((steps, len(readout), self.x.shape[1]))
         with one_thread():
-            kernels.run_free(*self._arguments, np.ascontiguousarray(readout), self.reservoir.square, outputs)
+            kernels.run_free(*self._arguments, self._squared.ravel(), np.ascontiguousarray(readout), outputs)
         return outputs

@@ -4,6 +4,7 @@ A factor holds all that the rows said, in memory that does not depend on their n
 every β. The normal equations are three times cheaper than QR, but square the condition number.
 """
 
+from abc import ABC, abstractmethod
 from contextlib import nullcontext
 
 import numpy as np
@@ -22,47 +23,61 @@ class IllConditionedError(Exception):
     """The normal equations cannot give an accurate answer for this β."""
 
 
-class Gram:
-    """The upper triangle of [X Y]ᵀ[X Y]."""
-
-    name = "cholesky"
+class Factor(ABC):
+    name: str
 
     def __init__(self, features: int, outputs: int) -> None:
         self.features = features
         self.matrix = np.zeros((features + outputs, features + outputs), order="F")
 
+    @abstractmethod
+    def add(self, rows: np.ndarray) -> None: ...
+
+    @property
+    @abstractmethod
+    def energy(self) -> float:
+        """‖X‖², the sum of the squares of all features."""
+
+    @abstractmethod
+    def _regularise(self, matrix: np.ndarray, ridge: float) -> None:
+        """Turn a copy of the factor into the R of the rows with √β I appended to X."""
+
+    def solve(self, ridge: float, *, last: bool = False) -> np.ndarray:
+        """W, of shape (output, feature). The `last` solve uses the factor up, and so needs no copy of it."""
+        r, n = self.matrix if last else self.matrix.copy(order="F"), self.features
+        with one_thread():
+            self._regularise(r, ridge)
+            return np.ascontiguousarray(lapack.dtrtrs(r[:, :n], r[:n, n:], lda=len(r))[0].T)
+
+
+class Gram(Factor):
+    """The upper triangle of [X Y]ᵀ[X Y]."""
+
+    name = "cholesky"
+
     def add(self, rows: np.ndarray) -> None:
-        worth_threads = rows.size * len(self.matrix) > 2e8
+        worth_threads = rows.size * len(self.matrix) > 5e7
         with nullcontext() if worth_threads else one_thread():
             blas.dsyrk(1.0, rows.T, beta=1.0, c=self.matrix, overwrite_c=True)
 
     @property
     def energy(self) -> float:
-        """‖X‖², the sum of the squares of all features."""
         return float(self.matrix.diagonal()[: self.features].sum())
 
-    def solve(self, ridge: float) -> np.ndarray:
-        """W, of shape (output, feature)."""
-        n = self.features
+    def _regularise(self, matrix: np.ndarray, ridge: float) -> None:
         if self.energy > 4 * CONDITION_LIMIT * ridge:  # the choice of factor went by the first rows alone
             raise IllConditionedError
-        system = self.matrix[:n, :n].copy(order="F")
-        system[np.diag_indices(n)] += ridge
-        with one_thread():
-            _, weights, failed = lapack.dposv(system, self.matrix[:n, n:], overwrite_a=True)
-        if failed:
+        shift = np.full(len(matrix), ridge)
+        shift[self.features :] = 1 + np.trace(matrix)  # keeps the corner YᵀY, which is not needed, definite
+        matrix[np.diag_indices_from(matrix)] += shift
+        if lapack.dpotrf(matrix, clean=False, overwrite_a=True)[1]:
             raise IllConditionedError
-        return weights.T
 
 
-class Triangle:
+class Triangle(Factor):
     """R in [X Y] = QR."""
 
     name = "qr"
-
-    def __init__(self, features: int, outputs: int) -> None:
-        self.features = features
-        self.matrix = np.zeros((features + outputs, features + outputs), order="F")
 
     def add(self, rows: np.ndarray) -> None:
         _absorb(self.matrix, np.array(rows, order="F"), triangular=0)
@@ -72,20 +87,17 @@ class Triangle:
         r = self.matrix[:, : self.features]
         return float(np.einsum("ij,ij", r, r))
 
-    def solve(self, ridge: float) -> np.ndarray:
-        n = self.features
-        if ridge <= 1e-6 * EPSILON**2 * self.energy:  # lost in rounding, so the answer is the one of least norm
-            with one_thread():
-                return lstsq(self.matrix[:n, :n], self.matrix[:n, n:], cond=4 * EPSILON)[0].T
-        r = self.matrix.copy(order="F")
-        penalty = np.zeros((n, len(r)), order="F")
+    def _regularise(self, matrix: np.ndarray, ridge: float) -> None:
+        penalty = np.zeros((self.features, len(matrix)), order="F")
         np.fill_diagonal(penalty, np.sqrt(ridge))
-        _absorb(r, penalty, triangular=n)
-        with one_thread():
-            return lapack.dtrtrs(r[:, :n], r[:n, n:], lda=len(r))[0].T
+        _absorb(matrix, penalty, triangular=self.features)
 
-
-Factor = Gram | Triangle
+    def solve(self, ridge: float, *, last: bool = False) -> np.ndarray:
+        if ridge > 1e-6 * EPSILON**2 * self.energy:
+            return super().solve(ridge, last=last)
+        n = self.features
+        with one_thread():  # β is lost in rounding, so the answer is the one of least norm
+            return np.ascontiguousarray(lstsq(self.matrix[:n, :n], self.matrix[:n, n:], cond=4 * EPSILON)[0].T)
 
 
 def factor_for(ridge: float, sample: np.ndarray, rows: int) -> type[Factor]:

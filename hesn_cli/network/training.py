@@ -72,7 +72,7 @@ class _Lesson:
                 inputs, rows = u[first:last], buffer[: last - first]
                 if self.noise:
                     inputs = inputs + random.standard_normal(inputs.shape) * (self.noise * self.scaling.spread)
-                state.drive(self.scaling.inward(inputs)[:, :, None], rows[:, :, None])
+                state.drive(self.scaling.inward(inputs)[:, :, None], rows)
                 if not np.abs(state.x).max() < limit:
                     sound = np.abs(rows[:-1, :nodes:2]).max(axis=1) < limit  # these nodes are never squared
                     raise DivergedError(first + 1 + int(np.append(sound, False).argmin()))
@@ -81,8 +81,8 @@ class _Lesson:
                     yield last, rows
                 advance(last - first)
 
-    def model(self, factor: ridge.Factor, beta: float) -> Model:
-        return Model(self.reservoir, self.scaling, np.ascontiguousarray(factor.solve(beta)), beta, factor.name)
+    def model(self, factor: ridge.Factor, beta: float, *, last: bool = False) -> Model:
+        return Model(self.reservoir, self.scaling, factor.solve(beta, last=last), beta, factor.name)
 
 
 def _fit_at(lesson: _Lesson, beta: float, kind: type[ridge.Factor] | None = None) -> Model:
@@ -93,7 +93,7 @@ def _fit_at(lesson: _Lesson, beta: float, kind: type[ridge.Factor] | None = None
             factor = kind(nodes, lesson.u.shape[1])
         factor.add(rows)
     assert factor is not None
-    return lesson.model(factor, beta)
+    return lesson.model(factor, beta, last=True)
 
 
 def _fit_choosing_ridge(lesson: _Lesson) -> Model:
@@ -104,4 +104,4 @@ def _fit_choosing_ridge(lesson: _Lesson) -> Model:
         factor.add(rows)
         if last == split - 1:
             beta = choose_ridge(lambda beta: lesson.model(factor, beta), factor.energy, lesson.u, split, lesson.washout)
-    return lesson.model(factor, beta)
+    return lesson.model(factor, beta, last=True)
