@@ -18,11 +18,11 @@ model:
   square: true            # paper: half of the nodes are squared
   leak: 1.0
   input_weights: sparse
-  input_scale: 0.15
+  input_scale: 0.2
 training:
   steps: 40000
   washout: 200
-  ridge: 1e-6             # at 1e-7 the closed loop is unstable
+  ridge: 1e-6             # much less, or a smaller input_scale, and the closed loop turns unstable
   scale: none
 forecast:
   steps: 1500

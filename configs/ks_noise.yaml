@@ -19,7 +19,7 @@ model:
   square: true            # paper: half of the nodes are squared
   leak: 1.0
   input_weights: sparse
-  input_scale: 0.15
+  input_scale: 0.2
 training:
   steps: 40000
   washout: 200
