@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 HESN := $(BIN)/hesn
 
-.PHONY: demo test lint bench
+.PHONY: demo test test-cluster lint bench
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/.has-%
 
@@ -13,6 +13,12 @@ demo: $(VENV)/.has-test  ## train an H-ESN on the Lorenz system
 
 test: $(VENV)/.has-test
 	$(BIN)/pytest -q
+
+# Starts a one-node Slurm and a Dask scheduler on loopback. Slurm's daemons need root.
+test-cluster: $(VENV)/.has-test $(VENV)/.has-dask
+	@PATH="$$PATH:/usr/sbin" command -v slurmctld >/dev/null || { apt-get update -qq && \
+	  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq slurmctld slurmd slurm-client munge; }
+	PATH="$$PATH:/usr/sbin" $(BIN)/pytest -q -m cluster
 
 lint: $(VENV)/.has-lint
 	$(BIN)/ruff check .

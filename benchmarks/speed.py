@@ -3,6 +3,8 @@
 python -m benchmarks.speed [PART ...]
 """
 
+import json
+import os
 import resource
 import subprocess
 import sys
@@ -16,12 +18,14 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.peers import LIBRARIES, STEPS, WARM_UP, WORKLOADS, Workload
+from benchmarks.peers import LIBRARIES, STEPS, WARM_UP, WORKLOADS, Workload, hesn_sections
 
 HESN = [sys.executable, "-m", "hesn_cli"]
+POINTS, SEEDS = 21, 20
 
 
 def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
@@ -81,11 +85,38 @@ def whole_command() -> None:
     row("Lorenz, whole command", "reservoirpy", theirs, ours)
 
 
+def peer_seed(library: str, seed: int, u: np.ndarray) -> None:
+    """One seed's share of the grid. The peers have no θ, so they fit their plain network at each point."""
+    for _ in range(POINTS):
+        trial(library, WORKLOADS["Lorenz"], u, seed)
+
+
+def sweep() -> None:
+    """hesn's time includes making the series, storing results and drawing the curve; the peers are given a series."""
+    work = WORKLOADS["Lorenz"]
+    config = hesn_sections(work) | {
+        "data": {"system": work.system, "held_out": 10 * STEPS},
+        "forecast": {"steps": STEPS},
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        (path := Path(folder, "work.yaml")).write_text(json.dumps(config))
+        words = [*HESN, "sweep", path, "--param", "theta", "--seeds", SEEDS]
+        two, one = (command(*words, "--jobs", jobs, "--out", Path(folder, str(jobs))) for jobs in (2, 1))
+    name, u = f"Sweep, {POINTS} x {SEEDS}", isolated(make_series, work)
+    row(name, "hesn, 2 workers", two, two)
+    row(name, "hesn, 1 worker", one, two)
+    with patch.dict(os.environ, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"):
+        began = time.perf_counter()
+        with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+            list(pool.map(partial(peer_seed, "rclib", u=u), range(SEEDS)))
+        row(name, "rclib, 2 workers", time.perf_counter() - began, two)
+
+
 def row(work: str, library: str, elapsed: float, ours: float, memory: str = "", valid: str = "") -> None:
     print(f"| {work} | {library} | {elapsed:.3g} | {elapsed / ours:.1f} | {memory} | {valid} |", flush=True)
 
 
-PARTS = {name: partial(workload, name) for name in WORKLOADS} | {"command": whole_command}
+PARTS = {name: partial(workload, name) for name in WORKLOADS} | {"command": whole_command, "sweep": sweep}
 
 if __name__ == "__main__":
     print("| Work | Library | Seconds | Times hesn's | Peak MB | Valid steps |\n|---|---|--:|--:|--:|--:|")

@@ -41,9 +41,9 @@ def generate(system: str, steps: int, seed: int = 0, **parameters: Any) -> np.nd
 
 def load(path: str | PathLike[str]) -> Model:
     """The model in a run folder, or in a file that `save` wrote."""
-    from hesn_cli.experiment import folder, hdf5
+    from hesn_cli.experiment import hdf5, layout
 
-    return hdf5.read_model(Path(path) / folder.MODEL if Path(path).is_dir() else Path(path))
+    return hdf5.read_model(Path(path) / layout.MODEL if Path(path).is_dir() else Path(path))
 
 
 def save(model: Model, path: str | PathLike[str], *, overwrite: bool = False) -> None:

@@ -1,15 +1,12 @@
-"""BLAS threads.
-
-Threaded LAPACK rounds differently for each number of threads, and chaos would blow that up into
-different scores on a laptop and in a sweep's worker. So everything runs on one thread, except
-`dsyrk`, which does most of the work in a large fit and gives the same bits on any number.
-"""
-
-from contextlib import AbstractContextManager
+import threading
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import cache
 
 import scipy.linalg  # noqa: F401 - loads scipy's own BLAS, for the controller to find
 from threadpoolctl import ThreadpoolController
+
+_lock, _limit, _users = threading.Lock(), ExitStack(), 0
 
 
 @cache
@@ -17,5 +14,23 @@ def _controller() -> ThreadpoolController:
     return ThreadpoolController().select(user_api="blas")
 
 
-def one_thread() -> AbstractContextManager[object]:
-    return _controller().limit(limits=1)
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """The limit is the whole process's, so it lasts until the last Python thread that asked for it is done."""
+    global _users
+    with _lock:
+        if not _users:
+            _limit.enter_context(_controller().limit(limits=1))
+        _users += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _users -= 1
+            if not _users:
+                _limit.close()
+
+
+def limit_threads(threads: int) -> None:
+    """For the rest of this process's life, so that workers do not oversubscribe the cores."""
+    _controller().limit(limits=threads)

@@ -1,5 +1,6 @@
 """What this job may use of the machine."""
 
+import math
 import os
 import sys
 from collections.abc import Iterator
@@ -44,11 +45,30 @@ def _ulimits() -> Iterator[int]:
                 yield limit
 
 
-def _cgroup_limits(membership: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")) -> Iterator[int]:
+def _cgroup_limits() -> Iterator[int]:
+    for text in cgroup_settings("memory.max", "memory.limit_in_bytes"):
+        if text.isdecimal():
+            yield int(text)
+
+
+def cores() -> int:
+    """The fewest of the cores that this process may run on, Slurm's allocation and a container's quota."""
+    counts = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]
+    counts += [int(os.environ[name]) for name in ["SLURM_CPUS_ON_NODE"] if os.environ.get(name)]
+    periods = cgroup_settings("cpu.max", "cpu.cfs_period_us")
+    for quota, period in zip(cgroup_settings("cpu.max", "cpu.cfs_quota_us"), periods, strict=False):
+        if quota.split()[0].isdecimal():
+            counts.append(math.ceil(int(quota.split()[0]) / int(period.split()[-1])))
+    return min(counts)
+
+
+def cgroup_settings(
+    v2: str, v1: str, membership: Path = Path("/proc/self/cgroup"), root: Path = Path("/sys/fs/cgroup")
+) -> Iterator[str]:
+    """A setting, by its name in each version of cgroups, for this process's groups and all those above them."""
     for line in membership.read_text().splitlines() if membership.exists() else []:
         _, controller, name = line.split(":", 2)
         group = Path(name.lstrip("/"))
-        file = "memory.limit_in_bytes" if controller else "memory.max"  # cgroups v1 and v2
         for ancestor in (group, *group.parents):
-            with suppress(OSError, ValueError):  # no such file, or "max"
-                yield int((root / controller / ancestor / file).read_text())
+            with suppress(OSError):
+                yield (root / controller / ancestor / (v1 if controller else v2)).read_text().strip()

@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -36,6 +39,29 @@ class Result:
     @property
     def json(self):
         return json.loads(self.out)
+
+
+def process(*arguments, **options):
+    return subprocess.Popen(
+        [sys.executable, "-m", "hesn_cli", *arguments],
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        text=True,
+        **options,
+    )
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited too long"
+        time.sleep(0.02)
+    return value
+
+
+def stored_trials(folder):
+    """When each finished trial of a sweep was written."""
+    return {path.name: path.stat().st_mtime_ns for path in Path(folder).glob("trials/*/*.json")}
 
 
 def dataset(path, name):

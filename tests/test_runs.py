@@ -9,23 +9,13 @@ from pathlib import Path
 import h5py
 import numpy as np
 import pytest
-from conftest import contents, dataset
+from conftest import contents, dataset, process
 
 import hesn_cli as hesn
 from hesn_cli import machine
 from hesn_cli.experiment import hdf5
 
 FILES = {"config.yaml", "data.h5", "model.h5", "states.h5", "predictions.h5", "metrics.json"}
-
-
-def process(*arguments, **options):
-    return subprocess.Popen(
-        [sys.executable, "-m", "hesn_cli", *arguments],
-        stdout=subprocess.PIPE,
-        stderr=subprocess.PIPE,
-        text=True,
-        **options,
-    )
 
 
 def test_train_stores_the_documented_folder(cli):
@@ -171,7 +161,7 @@ def test_the_jobs_own_memory_limit_counts(cli, tmp_path):
     (tmp_path / "job/step").mkdir(parents=True)
     for name, text in ("self", "0::/job/step\n"), ("job/step/memory.max", "max\n"), ("job/memory.max", "123\n"):
         (tmp_path / name).write_text(text)
-    assert list(machine._cgroup_limits(tmp_path / "self", tmp_path)) == [123]
+    assert list(machine.cgroup_settings("memory.max", "", tmp_path / "self", tmp_path)) == ["max", "123"]
 
 
 def test_help_imports_no_numerical_library():

@@ -11,12 +11,12 @@ def generate(
         draft = loader.read(config).with_options(settings or [])
         validated = draft.validated()
 
-        from hesn_cli.experiment import folder, run
+        from hesn_cli.experiment import layout, run
 
         with draft.blamed():
             home, series = run.generate(validated, out, force)
         rows, variables = series.u.shape
         reply(
-            {"status": "ok", "file": str(home / folder.DATA), "rows": rows, "variables": series.names, "dt": series.dt},
-            f"{home / folder.DATA}: {rows:,} samples x {variables} variables, dt = {series.dt:g}",
+            {"status": "ok", "file": str(home / layout.DATA), "rows": rows, "variables": series.names, "dt": series.dt},
+            f"{home / layout.DATA}: {rows:,} samples x {variables} variables, dt = {series.dt:g}",
         )

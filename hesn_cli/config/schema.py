@@ -163,6 +163,12 @@ class Config(Fit):
         assert self.forecast.steps is not None, "resolve the config first"
         return self.forecast.steps
 
+    @property
+    def series_rows(self) -> int:
+        """How many samples to generate. Only a forecast that would not fit makes the series longer."""
+        assert isinstance(self.data, System)
+        return self.training_rows + max(self.data.held_out, self.forecast_rows + self.forecast.starts)
+
     def as_dict(self) -> dict[str, Any]:
         """Plain values that validate to an equal config. Layers keep only their own keys, so that they inherit."""
         values = self.model_dump(mode="json", exclude_none=True)

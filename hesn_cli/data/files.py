@@ -1,5 +1,6 @@
 """Read a series from a file."""
 
+import hashlib
 import logging
 
 import numpy as np
@@ -17,6 +18,8 @@ def read(source: DataFile) -> Series:
         raise InputError(
             f"data.file {path} does not exist. A relative path starts at the config's folder.", "data.file"
         )
+    with path.open("rb") as file:
+        checksum = hashlib.file_digest(file, "sha256").hexdigest()
     try:
         values = np.lib.format.open_memmap(path, mode="r")
     except ValueError as error:
@@ -25,4 +28,4 @@ def read(source: DataFile) -> Series:
     if u.shape[1] > 10 * len(u):
         log.warning("%s has %d rows and %d columns, so each row is read as one variable.", path.name, *u.shape)
         u = np.ascontiguousarray(u.T)
-    return Series(u, source.dt or 1.0, tuple(f"u{column + 1}" for column in range(u.shape[1])))
+    return Series(u, source.dt or 1.0, tuple(f"u{column + 1}" for column in range(u.shape[1])), checksum=checksum)

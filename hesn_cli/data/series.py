@@ -1,6 +1,5 @@
 """A series, and the checks that every array of samples passes."""
 
-import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,10 +15,7 @@ class Series:
     dt: float
     names: tuple[str, ...]
     exponent: float | None = None  # the largest Lyapunov exponent, where it is known
-
-    @property
-    def checksum(self) -> str:
-        return hashlib.sha256(np.ascontiguousarray(self.u).data).hexdigest()
+    checksum: str | None = None  # of the file that it was read from
 
     def observed(self, noise: float, seed: int) -> np.ndarray:
         """What the model sees. A row's noise does not depend on the length of the series."""

@@ -1,12 +1,11 @@
-"""The run folder: which run it holds, and where a new run may go."""
+"""Which run a folder holds, and claiming one for a run."""
 
 import itertools
 import json
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,56 +13,20 @@ from hesn_cli.config import loader, yaml_text
 from hesn_cli.config.schema import Config
 from hesn_cli.config.validation import validate
 from hesn_cli.errors import InputError
-from hesn_cli.experiment import atomic, hdf5
-
-RUNS = Path("runs")
-CONFIG, METRICS = "config.yaml", "metrics.json"
-DATA, MODEL, STATES, PREDICTIONS = "data.h5", "model.h5", "states.h5", "predictions.h5"
-FORECASTS = "forecasts"
-STAMPED = (DATA, MODEL, STATES, PREDICTIONS)
+from hesn_cli.experiment import atomic, hdf5, layout
+from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity
+from hesn_cli.experiment.layout import CONFIG, METRICS, MODEL, STAMPED, SWEEP
 
 
-@dataclass(frozen=True)
-class Identity:
-    """What makes two runs the same: their settings and, for a data file, its values."""
-
-    config: Config
-    checksum: str | None = None
-
-    @property
-    def stamp(self) -> hdf5.Stamp:
-        return {"config": self.config.as_dict(), "checksum": self.checksum}
-
-    @classmethod
-    def of_file(cls, path: Path) -> "Identity":
-        stamp = hdf5.read_stamp(path)
-        return cls(validate(Config, stamp.get("config"), lambda key: f"{path}: "), stamp.get("checksum"))
-
-    def difference(self, other: "Identity", ignoring: tuple[str, ...] = ()) -> str | None:
-        """In words, one way in which `other` differs."""
-        ours, theirs = _flat(self.config.as_dict()), _flat(other.config.as_dict())
-        for key in ours | theirs:
-            if key.partition(".")[0] not in ignoring and ours.get(key) != theirs.get(key):
-                return f"{key} is {theirs.get(key)}, not {ours.get(key)}"
-        if self.checksum and other.checksum and self.checksum != other.checksum:
-            return "the values in data.file have changed"
-        return None
-
-
-def _flat(values: dict[str, Any]) -> dict[str, Any]:
-    sections = {name: value if isinstance(value, dict) else {"": value} for name, value in values.items()}
-    return {f"{name}.{key}".rstrip("."): value for name, section in sections.items() for key, value in section.items()}
-
-
-def conflict(folder: Path, identity: Identity, ignoring: tuple[str, ...] = ()) -> str | None:
+def conflict(folder: Path, identity: Identity, ignoring: Collection[str] = ()) -> str | None:
     """Why `folder` is not this run's, or None if it is, or is free. Every file must agree."""
-    if folder.exists() and not folder.is_dir():
-        return "it is a file"
+    if (folder / SWEEP).exists():
+        return "a sweep"
+    stray = layout.first_present(folder, layout.RUN_FILES)
     if not (folder / CONFIG).exists():
-        stray = [name for name in (*STAMPED, METRICS) if (folder / name).exists()]
-        return f"it has a {stray[0]} but no {CONFIG}" if stray and not (folder / CONFIG).exists() else None
+        return stray and f"it has a {stray} but no {CONFIG}"
     try:
-        stamped = (Identity.of_file(folder / name) for name in STAMPED if (folder / name).exists())
+        stamped = (_identity_of(folder / name) for name in STAMPED if (folder / name).exists())
         for other in itertools.chain([Identity(loader.read(folder / CONFIG).validated())], stamped):
             if difference := identity.difference(other, ignoring):
                 return difference
@@ -74,29 +37,17 @@ def conflict(folder: Path, identity: Identity, ignoring: tuple[str, ...] = ()) -
 
 def stored_identity(folder: Path) -> Identity:
     """The run that a folder's model belongs to, provided that its other files say the same."""
-    if not folder.is_dir():
-        raise InputError(f"{folder} is not a run folder.")
-    identity = Identity.of_file(folder / MODEL)
-    if reason := conflict(folder, identity, ignoring=("name", "forecast", "output")):
+    identity = _identity_of(folder / MODEL)
+    if reason := conflict(folder, identity, NOT_THE_MODEL):
         raise InputError(
             f"{folder} has files that do not belong with its {MODEL}: {reason}. Restore them, or train again."
         )
     return identity
 
 
-def default_folders(name: str) -> Iterator[Path]:
-    yield RUNS / name
-    yield from (RUNS / f"{name}-{number}" for number in itertools.count(2))
-
-
-def existing_folders(name: str) -> list[Path]:
-    """The default folders that exist, in order, even where one between them has been deleted."""
-    numbered = {
-        int(number): folder
-        for folder in RUNS.glob("*-*")
-        if (number := folder.name.removeprefix(f"{name}-")).isdecimal()
-    }
-    return [folder for folder in (RUNS / name, *(numbered[key] for key in sorted(numbered))) if folder.is_dir()]
+def _identity_of(path: Path) -> Identity:
+    stamp = hdf5.read_stamp(path)
+    return Identity(validate(Config, stamp.get("config"), lambda key: f"{path}: "), stamp.get("checksum"))
 
 
 @contextmanager
@@ -105,48 +56,29 @@ def claimed(identity: Identity, out: Path | None, force: bool) -> Iterator[tuple
 
     They differ under `force`: the old run stays until its replacement is complete.
     """
-    name = identity.config.name
-    target = out or RUNS / name
-    if force and target.is_dir() and any((target / file).exists() for file in (CONFIG, METRICS, *STAMPED)):
-        with _replacing_run(target, identity) as staging:
-            yield target, staging
+    home = out or layout.RUNS / identity.config.name
+    if not (force and layout.first_present(home, (CONFIG, SWEEP, *layout.RUN_FILES))):
+        home = layout.choose(identity.config.name, out, lambda folder: _claim(folder, identity))
+        yield home, home
         return
-    resumable = (folder for folder in existing_folders(name) if (folder / CONFIG).exists())
-    for folder in [out] if out else itertools.chain(resumable, default_folders(name)):
-        if not (reason := conflict(folder, identity) or _claim(folder, identity)):
-            atomic.sweep_up(folder)
-            yield folder, folder
-            return
-    raise InputError(f"{out} holds a different run ({reason}). Choose another --out, or add --force to replace it.")
+    staging = home / f".replacement-{uuid.uuid4().hex}"
+    try:
+        _claim(staging, identity)
+        yield home, staging
+        layout.clear(home)
+        for name in (CONFIG, *STAMPED, METRICS):
+            if (staging / name).exists():
+                (staging / name).replace(home / name)
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def _claim(folder: Path, identity: Identity) -> str | None:
-    """Put the config in place unless another command gets there first, and say if that was a different run."""
-    folder.mkdir(parents=True, exist_ok=True)
-    if (folder / CONFIG).exists():
-        return conflict(folder, identity)
-    return (
-        None
-        if atomic.create(folder / CONFIG, yaml_text.dump(identity.config.as_dict()))
-        else conflict(folder, identity)
-    )
-
-
-@contextmanager
-def _replacing_run(folder: Path, identity: Identity) -> Iterator[Path]:
-    staging = folder / f".replacement-{uuid.uuid4().hex}"
-    try:
-        _claim(staging, identity)
-        yield staging
-        # metrics.json marks a finished run, so it goes first and comes last.
-        for name in (METRICS, *STAMPED):
-            (folder / name).unlink(missing_ok=True)
-        shutil.rmtree(folder / FORECASTS, ignore_errors=True)
-        for name in (CONFIG, *STAMPED, METRICS):
-            if (staging / name).exists():
-                (staging / name).replace(folder / name)
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
+    if not (folder / CONFIG).exists() and not conflict(folder, identity):
+        folder.mkdir(parents=True, exist_ok=True)
+        if atomic.create(folder / CONFIG, yaml_text.dump(identity.config.as_dict())):
+            return None
+    return conflict(folder, identity)  # another command may have got there first
 
 
 def write_metrics(folder: Path, metrics: dict[str, Any]) -> None:

@@ -5,14 +5,13 @@ import json
 from dataclasses import dataclass
 from pathlib import Path
 
-from hesn_cli.config import loader
+from hesn_cli.config import loader, sizes
 from hesn_cli.config.schema import Config
 from hesn_cli.data.series import Series
 from hesn_cli.errors import InputError
-from hesn_cli.experiment import folder, hdf5, metrics, run, stages
-from hesn_cli.experiment.folder import DATA, FORECASTS, MODEL, PREDICTIONS, Identity
-
-_NOT_THE_MODEL = ("name", "forecast", "output")
+from hesn_cli.experiment import folder, hdf5, layout, metrics, stages
+from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity, identify, read_file
+from hesn_cli.experiment.layout import CONFIG, DATA, FORECASTS, MODEL, PREDICTIONS
 
 
 @dataclass(frozen=True)
@@ -26,7 +25,7 @@ class Forecast:
 def draft_of(target: str) -> tuple[loader.Draft, Path | None]:
     """The config that RUN|CONFIG stands for, and the run folder if it names one."""
     path = Path(target)
-    if path.name in (folder.CONFIG, MODEL) and (path.parent / MODEL).exists():
+    if path.name in (CONFIG, MODEL) and (path.parent / MODEL).exists():
         path = path.parent
     if not path.is_dir():
         return loader.read(target), None
@@ -35,13 +34,13 @@ def draft_of(target: str) -> tuple[loader.Draft, Path | None]:
 
 def find_run(config: Config, out: Path | None) -> Path:
     """The folder whose model was trained with this config."""
-    identity, _ = run.identify(config)
-    places = [place for place in ([out] if out else folder.existing_folders(config.name)) if (place / MODEL).exists()]
-    for ignoring in ("name",), _NOT_THE_MODEL:
+    identity = identify(config, read_file(config))
+    places = [place for place in ([out] if out else layout.existing_folders(config.name)) if (place / MODEL).exists()]
+    for ignoring in ("name",), NOT_THE_MODEL:
         for place in places:
             if not folder.conflict(place, identity, ignoring):
                 return place
-    nearest = f" In {places[0]}, {folder.conflict(places[0], identity, _NOT_THE_MODEL)}." if places else ""
+    nearest = f" In {places[0]}, {folder.conflict(places[0], identity, NOT_THE_MODEL)}." if places else ""
     raise InputError(
         f"no model has been trained with this config.{nearest} Run `hesn train` with it, or name a run folder."
     )
@@ -52,11 +51,11 @@ def predict(home: Path, config: Config) -> Forecast:
     stored = folder.stored_identity(home)
     series, model = hdf5.read_series(home / DATA), hdf5.read_model(home / MODEL)
     identity = Identity(config.resolved(len(series.u)), stored.checksum)
-    if difference := identity.difference(stored, _NOT_THE_MODEL):
+    if difference := identity.difference(stored, NOT_THE_MODEL):
         raise InputError(
             f"the model in {home} was trained with other settings: {difference}. Only forecast.* can change."
         )
-    stages.check_forecast_memory(identity.config, len(series.names))
+    sizes.check_forecast(identity.config, len(series.names))
     predictions = stages.forecast(identity.config, series, model)
     own = identity.config.forecast == stored.config.forecast and (home / PREDICTIONS).exists()
     file = home / PREDICTIONS if own else home / FORECASTS / _file_name(identity)

@@ -4,12 +4,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from hesn_cli import progress
+from hesn_cli.config import sizes
 from hesn_cli.config.schema import Config
-from hesn_cli.config.sources import System
 from hesn_cli.data.series import Series
 from hesn_cli.errors import DivergedError
-from hesn_cli.experiment import folder, hdf5, metrics, stages
-from hesn_cli.experiment.folder import DATA, METRICS, MODEL, PREDICTIONS, STATES, Identity
+from hesn_cli.experiment import folder, hdf5, layout, metrics, stages
+from hesn_cli.experiment.identity import Identity, count_variables, identify, read_file
+from hesn_cli.experiment.layout import DATA, METRICS, MODEL, PREDICTIONS, STATES
 from hesn_cli.network.model import Model
 
 
@@ -20,16 +21,9 @@ class Outcome:
     reused: bool = False
 
 
-def identify(config: Config) -> tuple[Identity, Series | None]:
-    """The resolved run, and its series if that had to be read to tell."""
-    series = stages.read_file(config)
-    if series is None:
-        return Identity(config.resolved()), None
-    return Identity(config.resolved(len(series.u)), series.checksum), series
-
-
 def generate(config: Config, out: Path | None = None, force: bool = False) -> tuple[Path, Series]:
-    identity, series = identify(config)
+    series = read_file(config)
+    identity = identify(config, series)
     series = series or _stored_series(identity, out, force) or stages.generate(identity.config)
     with folder.claimed(identity, out, force) as (home, work):
         _store_series(work, identity, series)
@@ -37,11 +31,11 @@ def generate(config: Config, out: Path | None = None, force: bool = False) -> tu
 
 
 def train(config: Config, out: Path | None = None, force: bool = False) -> Outcome:
-    identity, series = identify(config)
+    series = read_file(config)
+    identity = identify(config, series)
     config = identity.config
-    stages.check_memory(
-        config, config.data.variables if isinstance(config.data, System) else len(series.names if series else ())
-    )
+    sizes.check_fit(config.model, count_variables(config, series))
+    sizes.check_forecast(config, count_variables(config, series))
     series = series or _stored_series(identity, out, force) or stages.generate(config)
     with folder.claimed(identity, out, force) as (home, work):
         reused = (work / METRICS).exists() and (work / MODEL).exists()
@@ -58,7 +52,7 @@ def train(config: Config, out: Path | None = None, force: bool = False) -> Outco
 
 
 def _stored_series(identity: Identity, out: Path | None, force: bool) -> Series | None:
-    for place in [] if force else [out] if out else folder.existing_folders(identity.config.name):
+    for place in [] if force else [out] if out else layout.existing_folders(identity.config.name):
         if (place / DATA).exists() and not folder.conflict(place, identity):
             return hdf5.read_series(place / DATA)
     return None
@@ -88,7 +82,7 @@ def _finish(work: Path, identity: Identity, series: Series) -> metrics.Metrics:
 
 def _store_states(work: Path, identity: Identity, series: Series, model: Model) -> None:
     config = identity.config
-    u = stages.observed(config, series)[: config.training_rows]
+    u = stages.training_rows(config, series)
     with progress.task("Storing states"):
         shape = (len(u), model.reservoir.nodes)
         hdf5.write_states(work / STATES, identity.stamp, model.states(u), shape, config.output.states == "whole")

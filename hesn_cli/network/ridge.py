@@ -84,8 +84,7 @@ class Triangle(Factor):
 
     @property
     def energy(self) -> float:
-        r = self.matrix[:, : self.features]
-        return float(np.einsum("ij,ij", r, r))
+        return energy_of(self.matrix[:, : self.features])
 
     def _regularise(self, matrix: np.ndarray, ridge: float) -> None:
         penalty = np.zeros((self.features, len(matrix)), order="F")
@@ -100,10 +99,13 @@ class Triangle(Factor):
             return np.ascontiguousarray(lstsq(self.matrix[:n, :n], self.matrix[:n, n:], cond=4 * EPSILON)[0].T)
 
 
-def factor_for(ridge: float, sample: np.ndarray, rows: int) -> type[Factor]:
-    """The cheaper factor that is accurate at this β, judged from a sample of the rows of X."""
-    energy = np.einsum("ij,ij", sample, sample) * rows / len(sample)
+def factor_for(ridge: float, energy: float) -> type[Factor]:
+    """The cheaper factor that is accurate at this β, given an estimate of ‖X‖²."""
     return Gram if energy < CONDITION_LIMIT * ridge else Triangle
+
+
+def energy_of(x: np.ndarray) -> float:
+    return float(np.einsum("ij,ij", x, x))
 
 
 def _absorb(r: np.ndarray, rows: np.ndarray, triangular: int) -> None:

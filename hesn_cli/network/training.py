@@ -1,15 +1,16 @@
 """Fit the readout: drive the reservoir with the training rows, and stream its features into a ridge factor."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 import numpy as np
 
 from hesn_cli import progress
-from hesn_cli.config.schema import Fit, Network
+from hesn_cli.config.schema import Fit, Ridge
+from hesn_cli.config.sizes import check_fit
 from hesn_cli.errors import DivergedError
-from hesn_cli.machine import require_memory
 from hesn_cli.network import ridge, weights
 from hesn_cli.network.model import CHUNK, Model
 from hesn_cli.network.reservoir import GROWTH_LIMIT, Reservoir, State
@@ -18,31 +19,23 @@ from hesn_cli.network.selection import choose_ridge, validation_rows
 from hesn_cli.streams import Stream
 
 
-def check_memory(network: Network, variables: int) -> None:
-    require_memory(memory_needed(network, variables), f"fitting {network.nodes:,} nodes", "model.units")
-
-
-def memory_needed(network: Network, variables: int) -> float:
-    """Bytes for a factor, its working copies, a chunk of features and the weights."""
-    width = network.nodes + variables
-    return 8.0 * (3 * width**2 + 2 * CHUNK * width + 6 * weights.count_links(network, variables))
-
-
 def fit(u: np.ndarray, settings: Fit) -> Model:
     """Learn to predict each row of `u` (time, variable) from those before it."""
+    return fit_each(u, settings, [settings.training.ridge])[settings.training.ridge]
+
+
+def fit_each(u: np.ndarray, settings: Fit, ridges: Sequence[Ridge]) -> dict[Ridge, Model]:
+    """A model for each β, the very one that `fit` would give, with the passes and factors shared."""
     training = settings.training.resolved(len(u))
     assert training.steps == len(u) and training.washout is not None
-    check_memory(settings.model, u.shape[1])
+    check_fit(settings.model, u.shape[1])
     scaling = Scaling.of(u, training.scale == "standard")
     reservoir = weights.draw(settings.model, u.shape[1], settings.seed)
     lesson = _Lesson(reservoir, scaling, u, training.washout, training.noise, settings.seed)
-    if training.ridge == "auto":
-        return _fit_choosing_ridge(lesson)
-    try:
-        return _fit_at(lesson, training.ridge)
-    except ridge.IllConditionedError:
-        pass  # leaves the handler, whose traceback holds the first factor's memory
-    return _fit_at(lesson, training.ridge, ridge.Triangle)
+    fixed = sorted({beta for beta in ridges if beta != "auto"})
+    models = _fit_at(lesson, fixed)
+    models |= _fit_at(lesson, [beta for beta in fixed if beta not in models], ridge.Triangle)
+    return models | ({"auto": _fit_choosing_ridge(lesson)} if "auto" in ridges else {})
 
 
 @dataclass(frozen=True)
@@ -85,15 +78,22 @@ class _Lesson:
         return Model(self.reservoir, self.scaling, factor.solve(beta, last=last), beta, factor.name)
 
 
-def _fit_at(lesson: _Lesson, beta: float, kind: type[ridge.Factor] | None = None) -> Model:
-    nodes, factor = lesson.reservoir.nodes, None
-    for _, rows in lesson.chunks():
-        if factor is None:
-            kind = kind or ridge.factor_for(beta, rows[:, :nodes], len(lesson.u) - lesson.washout)
-            factor = kind(nodes, lesson.u.shape[1])
-        factor.add(rows)
-    assert factor is not None
-    return lesson.model(factor, beta, last=True)
+def _fit_at(lesson: _Lesson, betas: list[float], kind: type[ridge.Factor] | None = None) -> dict[Ridge, Model]:
+    """Leaves out any β for which the normal equations turn out not to be accurate."""
+    nodes, served = lesson.reservoir.nodes, dict[ridge.Factor, list[float]]()
+    for _, rows in lesson.chunks() if betas else []:
+        if not served:
+            energy = ridge.energy_of(rows[:, :nodes]) * (len(lesson.u) - lesson.washout) / len(rows)
+            kinds = {beta: kind or ridge.factor_for(beta, energy) for beta in betas}
+            served = {own(nodes, lesson.u.shape[1]): list(group) for own, group in groupby(betas, kinds.__getitem__)}
+        for factor in served:
+            factor.add(rows)
+    models: dict[Ridge, Model] = {}
+    for factor, its_betas in served.items():
+        for beta in its_betas:
+            with suppress(ridge.IllConditionedError):
+                models[beta] = lesson.model(factor, beta, last=beta == its_betas[-1])
+    return models
 
 
 def _fit_choosing_ridge(lesson: _Lesson) -> Model:

@@ -38,14 +38,6 @@ def draw(network: Network, inputs: int, seed: int) -> Reservoir:
     return Reservoir(links, bounds, mix, inputs, network.square)
 
 
-def count_links(network: Network, inputs: int) -> int:
-    total = 0
-    for layer in network.stack:
-        total += layer.units * (min(layer.degree, layer.units) + (inputs if layer.input_weights == "dense" else 1) + 1)
-        inputs = layer.units
-    return total
-
-
 def _recurrent(layer: Layer, own: range, seed: int, depth: int) -> Block | None:
     if not layer.spectral_radius:
         return None

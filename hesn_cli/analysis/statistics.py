@@ -1,0 +1,26 @@
+"""Medians over seeds, and how far they can be trusted."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+RESAMPLES = 2000
+# With fewer pairs, even a win in every one of them happens by chance more than 5% of the time.
+MIN_PAIRS = 6
+
+
+def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
+    """The median and its 95% percentile-bootstrap interval. The same values always give the same interval."""
+    ordered = np.sort(values)
+    resamples = np.random.default_rng(0).choice(ordered, (RESAMPLES, len(ordered)))
+    medians = np.median(resamples, axis=1)
+    low, high = np.quantile(medians, 0.025, method="lower"), np.quantile(medians, 0.975, method="higher")
+    return float(np.median(ordered)), float(low), float(high)
+
+
+def differ(first: Sequence[float], second: Sequence[float]) -> bool:
+    """Whether paired values differ: the interval of their median difference excludes zero."""
+    if len(first) < MIN_PAIRS:
+        return False
+    _, low, high = median_interval([0.0 if a == b else a - b for a, b in zip(first, second, strict=True)])
+    return low > 0 or high < 0

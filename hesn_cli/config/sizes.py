@@ -1,0 +1,33 @@
+"""How much memory a config will need, known before any work is done."""
+
+from hesn_cli.config.schema import Config, Network
+from hesn_cli.machine import require_memory
+
+INTERPRETER = 300e6  # bytes for Python and the libraries
+
+
+def fit_bytes(network: Network, variables: int) -> float:
+    """A ridge factor, its working copies, chunks of features, and the weights while they are drawn."""
+    links, inputs = 0, variables
+    for layer in network.stack:
+        links += layer.units * (min(layer.degree, layer.units) + (inputs if layer.input_weights == "dense" else 1) + 1)
+        inputs = layer.units
+    width = network.nodes + variables
+    return 8.0 * (3 * width**2 + 2048 * width + 6 * links)
+
+
+def forecast_bytes(config: Config, variables: int) -> float:
+    return 8.0 * 5 * config.forecast.starts * config.forecast_rows * variables
+
+
+def run_bytes(config: Config, variables: int) -> float:
+    series = 8.0 * 4 * 2 * config.training_rows * variables
+    return INTERPRETER + series + fit_bytes(config.model, variables) + forecast_bytes(config, variables)
+
+
+def check_fit(network: Network, variables: int) -> None:
+    require_memory(fit_bytes(network, variables), f"fitting {network.nodes:,} nodes", "model.units")
+
+
+def check_forecast(config: Config, variables: int) -> None:
+    require_memory(forecast_bytes(config, variables), "the forecasts", "forecast.steps")

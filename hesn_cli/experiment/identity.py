@@ -1,0 +1,56 @@
+"""What makes two runs the same: their settings and, for a data file, its contents."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from hesn_cli.config.schema import Config
+from hesn_cli.config.sources import DataFile, System
+from hesn_cli.data import files
+from hesn_cli.data.series import Series
+
+NOT_THE_MODEL = ("name", "forecast", "output")
+
+
+@dataclass(frozen=True)
+class Identity:
+    config: Config
+    checksum: str | None = None
+
+    @property
+    def stamp(self) -> dict[str, Any]:
+        return {"config": self.config.as_dict(), "checksum": self.checksum}
+
+    def difference(self, other: "Identity", ignoring: Collection[str] = ()) -> str | None:
+        """In words, one way in which `other` differs, outside the sections and keys to be ignored."""
+        ours, theirs = flat(self.config.as_dict()), flat(other.config.as_dict())
+        for key in ours | theirs:
+            if ours.get(key) != theirs.get(key) and not any(f"{key}.".startswith(f"{part}.") for part in ignoring):
+                return f"{key} is {theirs.get(key)}, not {ours.get(key)}"
+        if self.checksum and other.checksum and self.checksum != other.checksum:
+            return "data.file has changed"
+        return None
+
+
+def flat(values: Any, prefix: str = "") -> dict[str, Any]:
+    """Nested values by their dotted keys."""
+    if not isinstance(values, dict | list):
+        return {prefix[:-1]: values}
+    children = values.items() if isinstance(values, dict) else enumerate(values)
+    return {key: value for name, child in children for key, value in flat(child, f"{prefix}{name}.").items()}
+
+
+def read_file(config: Config) -> Series | None:
+    return files.read(config.data) if isinstance(config.data, DataFile) else None
+
+
+def identify(config: Config, file: Series | None) -> Identity:
+    """With the config resolved. `file` is what `read_file` gave."""
+    return Identity(config.resolved(len(file.u)), file.checksum) if file else Identity(config.resolved())
+
+
+def count_variables(config: Config, file: Series | None) -> int:
+    if isinstance(config.data, System):
+        return config.data.variables
+    assert file is not None
+    return len(file.names)

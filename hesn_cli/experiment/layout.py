@@ -1,0 +1,58 @@
+"""The names in run and sweep folders, and which folder new work goes to."""
+
+import itertools
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from hesn_cli.errors import InputError
+from hesn_cli.experiment import atomic
+
+RUNS = Path("runs")
+
+CONFIG, METRICS, FORECASTS = "config.yaml", "metrics.json", "forecasts"
+DATA, MODEL, STATES, PREDICTIONS = STAMPED = "data.h5", "model.h5", "states.h5", "predictions.h5"
+SWEEP, TRIALS, SLURM, RESULTS, SUMMARY, CURVE = (
+    "sweep.json",
+    "trials",
+    "slurm",
+    "results.csv",
+    "summary.json",
+    "curve.png",
+)
+
+# The file that marks each kind of work comes first, so that it is the first to be cleared.
+RUN_FILES = (METRICS, *STAMPED, FORECASTS)
+SWEEP_FILES = (SWEEP, TRIALS, SLURM, RESULTS, SUMMARY, CURVE)
+
+
+def existing_folders(name: str) -> list[Path]:
+    """The default folders that exist, in order, even where one between them has been deleted."""
+    suffixes = {folder: folder.name.removeprefix(f"{name}-") for folder in RUNS.glob("*-*")}
+    numbered = sorted((int(suffix), folder) for folder, suffix in suffixes.items() if suffix.isdecimal())
+    return [folder for folder in (RUNS / name, *(folder for _, folder in numbered)) if folder.is_dir()]
+
+
+def choose(name: str, out: Path | None, claim: Callable[[Path], str | None]) -> Path:
+    """The first folder that `claim` takes. It returns the reason if a folder holds other work."""
+    begun = (folder for folder in existing_folders(name) if (folder / CONFIG).exists())
+    suffixed = (RUNS / f"{name}-{number}" for number in itertools.count(2))
+    for folder in [out] if out else itertools.chain(begun, [RUNS / name], suffixed):
+        reason = "it is a file" if folder.is_file() else claim(folder)
+        if not reason:
+            atomic.sweep_up(folder)
+            return folder
+    raise InputError(f"{out} holds a different run ({reason}). Choose another --out, or add --force to replace it.")
+
+
+def first_present(folder: Path, names: tuple[str, ...]) -> str | None:
+    return next((name for name in names if (folder / name).exists()), None)
+
+
+def clear(folder: Path) -> None:
+    """Remove the run or sweep that a folder holds, and nothing else."""
+    for name in (*(SWEEP_FILES if (folder / SWEEP).exists() else RUN_FILES), CONFIG):
+        if (path := folder / name).is_dir():
+            shutil.rmtree(path)
+        else:
+            path.unlink(missing_ok=True)

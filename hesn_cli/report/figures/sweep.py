@@ -1,0 +1,55 @@
+"""A sweep as a curve, or as a heat map if it has two keys or more."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from hesn_cli.report.figures.canvas import ORANGE, blank, literal, styled
+from hesn_cli.studies.summary import Summary, is_number, rank, shown
+
+MAX_TICKS = 12
+
+
+@styled
+def figure(summary: Summary) -> Figure:
+    result, (axes,) = blank(3.6)
+    varied = [key for key in summary.keys if len(summary.axis(key)) > 1] or summary.keys
+    score = summary.metric.replace("_", " ")
+    if len(varied) == 1:
+        curve(axes, summary, varied[0])
+        axes.set(ylabel=f"{score}: median and 95% interval")
+    else:
+        image = _heat_map(axes, summary, *varied[:2])
+        result.colorbar(image, label=f"median {score}" + (", best over the other keys" if len(varied) > 2 else ""))
+    return result
+
+
+def curve(axes: Any, summary: Summary, key: str, **style: Any) -> None:
+    values = [row.settings[key] for row in summary.rows]
+    median, low, high = np.array([(row.median, row.low, row.high) for row in summary.rows]).T
+    if all(map(is_number, values)):
+        (line,) = axes.plot(values, median, "o-", **style)
+        axes.fill_between(values, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+        axes.set_xscale("log" if min(values) > 0 and max(values) > 25 * min(values) else "linear")
+    else:
+        axes.errorbar(
+            [literal(shown(value)) for value in values], median, [median - low, high - median], fmt="o", **style
+        )
+    axes.set(xlabel=key)
+
+
+def _heat_map(axes: Any, summary: Summary, across: str, up: str) -> Any:
+    places = {key: {rank(value): index for index, value in enumerate(summary.axis(key))} for key in (across, up)}
+    grid = np.full((len(places[up]), len(places[across])), np.nan)
+    for row in sorted(summary.rows, key=lambda row: row.median):
+        x, y = (places[key][rank(row.settings[key])] for key in (across, up))
+        grid[y, x] = row.median
+        if row is summary.best:
+            axes.plot(x, y, "*", color=ORANGE, markersize=11, markeredgecolor="white")
+    for axis, key in (axes.xaxis, across), (axes.yaxis, up):
+        values = summary.axis(key)
+        ticks = range(0, len(values), -(-len(values) // MAX_TICKS))
+        axis.set_ticks(ticks, [literal(shown(values[tick])) for tick in ticks])
+        axis.set_label_text(key)
+    return axes.imshow(grid, origin="lower", aspect="auto", cmap="viridis")

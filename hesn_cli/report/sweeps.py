@@ -1,0 +1,73 @@
+"""A sweep's summary for the terminal, and its files."""
+
+import json
+from typing import Any
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from hesn_cli.experiment import atomic, layout
+from hesn_cli.report.export import as_text, write_csv
+from hesn_cli.report.terminal import number, table
+from hesn_cli.studies.summary import Summary, label, shown
+from hesn_cli.studies.sweep import Outcome
+
+MAX_ROWS = 60  # of a larger grid, the terminal shows the best
+BAR = 20
+_COLUMNS = ("status", "valid_steps", "valid_time", "valid_lyapunov_times", "diverged_starts", "ridge", "reason")
+
+
+def render(summary: Summary) -> RenderableType:
+    rows = summary.rows
+    shortened = len(rows) > MAX_ROWS
+    if shortened:
+        rows = sorted(rows, key=lambda row: -row.median)[: MAX_ROWS // 4]
+    result = table(*summary.keys, "valid steps", "95% interval", "seeds", "lost", "", left=len(summary.keys))
+    result.columns[-1].justify, result.columns[-1].overflow = "left", "crop"
+    top = max(row.median for row in rows) or 1
+    for row in rows:
+        result.add_row(
+            *map(shown, row.settings.values()),
+            number(row.median),
+            f"{number(row.low)} to {number(row.high)}" if len(row.scores) > 1 else "-",
+            str(len(row.scores)),
+            str(row.lost or ""),
+            "▇" * round(BAR * row.median / top) if len(rows) > 1 else "",
+            style="bold" if row is summary.best else None,
+        )
+    notes = [f"These are the best {len(rows)} of {len(summary.rows):,} points."] * shortened
+    if any(row.lost for row in summary.rows):
+        notes.append(f"Lost trials diverged or failed, and count as the worst score; {layout.RESULTS} says why.")
+    if summary.best and len(summary.rows) > 1:
+        notes += [f"Best: {label(summary.best.settings)}", *summary.remarks]
+    elif summary.best:
+        notes += summary.remarks
+    return Group(result, *([""] if notes else []), *map(Text, notes))
+
+
+def write(outcome: Outcome, summary: Summary) -> None:
+    folder, keys = outcome.store.folder, outcome.store.keys
+    rows = (
+        [
+            *(_cell(result["settings"][key]) for key in keys),
+            result["seed"],
+            *(_cell(result["metrics"].get(name, "")) for name in _COLUMNS),
+        ]
+        for result in outcome.results
+    )
+    write_csv(folder / layout.RESULTS, [*keys, "seed", *_COLUMNS], rows)
+    atomic.write_text(folder / layout.SUMMARY, json.dumps(summary.as_dict(), indent=2) + "\n")
+    if len(keys) >= 1 and len(summary.rows) > 1:
+        from hesn_cli.report.figures import canvas, sweep
+
+        canvas.save(sweep.figure(summary), folder / layout.CURVE)
+
+
+def _cell(value: Any) -> Any:
+    return (
+        as_text(value)
+        if isinstance(value, str)
+        else json.dumps(value)
+        if isinstance(value, dict | list | bool)
+        else value
+    )

@@ -1,0 +1,1 @@
+"""Many runs: sweeps, and the engines that carry them out."""

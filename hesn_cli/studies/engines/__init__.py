@@ -1,0 +1,55 @@
+"""Where trials run. An engine stores each result as it comes; what it could not run is simply still missing."""
+
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass, fields
+from typing import Protocol
+
+from hesn_cli.errors import InputError
+from hesn_cli.progress import Advance
+from hesn_cli.studies.store import Store
+from hesn_cli.studies.trials import Group
+
+_SLURM_ONLY = ("partition", "time", "memory", "account", "trials_per_task", "detach")
+
+
+class Engine(Protocol):
+    def run(self, groups: Sequence[Group], store: Store, advance: Advance) -> None: ...
+
+
+@dataclass(frozen=True)
+class Cluster:
+    """The command line's options for where to run."""
+
+    address: str = "local"
+    jobs: int | None = None
+    partition: str | None = None
+    time: str | None = None
+    memory: str | None = None
+    account: str | None = None
+    trials_per_task: int | None = None
+    detach: bool = False
+
+    def __post_init__(self) -> None:
+        if self.address not in ("local", "slurm") and not self.address.startswith(("tcp://", "tls://")):
+            raise InputError(f"--cluster {self.address}: choose local, slurm or a Dask scheduler's tcp://host:port.")
+        for field in fields(self):
+            if field.name in _SLURM_ONLY and getattr(self, field.name) and self.address != "slurm":
+                raise InputError(f"--{field.name.replace('_', '-')} is for Slurm. Add --cluster slurm.")
+
+    @property
+    def is_local(self) -> bool:
+        return self.address == "local"
+
+    def start(self) -> AbstractContextManager[Engine]:
+        if self.is_local:
+            from hesn_cli.studies.engines.local import Local
+
+            return Local(self.jobs)
+        if self.address == "slurm":
+            from hesn_cli.studies.engines.slurm import Slurm
+
+            return Slurm(self)
+        from hesn_cli.studies.engines.dask import Dask
+
+        return Dask(self.address, self.jobs)

@@ -1,0 +1,98 @@
+"""Worker processes on this machine."""
+
+import logging
+import math
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Sequence
+from concurrent.futures import Future, ProcessPoolExecutor, wait
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import AbstractContextManager
+from multiprocessing.connection import Connection
+
+from hesn_cli import machine
+from hesn_cli.progress import Advance
+from hesn_cli.studies import trials
+from hesn_cli.studies.engines.watch import watch
+from hesn_cli.studies.store import Store
+from hesn_cli.studies.trials import Batch, Group
+
+log = logging.getLogger(__name__)
+
+RESTARTS = 2
+BATCH_SIZE = 24
+
+
+class Local(AbstractContextManager["Local"]):
+    def __init__(self, jobs: int | None) -> None:
+        self.jobs = jobs
+        self.workers = 0
+        self.pool: ProcessPoolExecutor | None = None
+
+    def run(self, groups: Sequence[Group], store: Store, advance: Advance) -> None:
+        for _ in range(1 + RESTARTS):
+            try:
+                return self._run(groups, store, advance)
+            except BrokenProcessPool:
+                log.warning("A worker was killed, perhaps for lack of memory. Its trials are still to run.")
+                self.__exit__()
+                done = store.done()
+                groups = trials.grouped(trial for group in groups for trial in group if trial.key not in done)
+
+    def _run(self, groups: Sequence[Group], store: Store, advance: Advance) -> None:
+        if not groups:
+            return
+        pool = self._pool_for(groups)
+        size = min(BATCH_SIZE, math.ceil(trials.count(groups) / (4 * self.workers)))
+        futures: list[Future[None]] = [pool.submit(_run_batch, batch, store) for batch in trials.batched(groups, size)]
+
+        def still_running() -> bool:
+            finished, unfinished = wait(futures, timeout=0.25)
+            for future in finished:
+                future.result()
+            return bool(unfinished)
+
+        watch(groups, store, advance, still_running)
+
+    def _pool_for(self, groups: Sequence[Group]) -> ProcessPoolExecutor:
+        """As many workers as there are cores and memory for. Spare cores go to each one's BLAS."""
+        cores = min(self.jobs or math.inf, machine.cores())
+        fitting = machine.memory_limit() * 0.9 // max(group[0].point.memory for group in groups)
+        workers = int(max(1, min(self.jobs or cores, fitting, len(groups))))
+        if self.pool is None or workers != self.workers:
+            self.__exit__()
+            context = multiprocessing.get_context("spawn")
+            tether, self._leash = context.Pipe(duplex=False)
+            self.pool = ProcessPoolExecutor(workers, context, _start_worker, (tether, max(1, int(cores) // workers)))
+            self.workers = workers
+        return self.pool
+
+    def __exit__(self, *exception: object) -> None:
+        if self.pool:
+            self._leash.close()
+            self.pool.shutdown(cancel_futures=True)
+            self.pool = None
+
+
+def _start_worker(tether: Connection, threads: int) -> None:
+    """The worker ends at once when the other end of `tether` closes, even by kill -9."""
+
+    def follow() -> None:
+        tether.poll(None)
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
+    threading.Thread(target=follow, daemon=True).start()
+    logging.disable()  # the parent has already said what there is to say about the data
+
+    from hesn_cli import blas
+
+    blas.limit_threads(threads)
+
+
+def _run_batch(batch: Batch, store: Store) -> None:
+    from hesn_cli.studies import worker  # here, so that the parent need not import numba
+
+    worker.run_batch(batch, store)

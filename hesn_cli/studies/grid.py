@@ -1,0 +1,142 @@
+"""From `--param` and `--values` to the validated points of a sweep."""
+
+import itertools
+import json
+import logging
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from decimal import Decimal, InvalidOperation
+from typing import Any
+
+from hesn_cli.config import sizes, yaml_text
+from hesn_cli.config.loader import Draft
+from hesn_cli.config.schema import Config
+from hesn_cli.config.validation import SECTIONS, SYNONYMS, keys_of, suggestion
+from hesn_cli.data.series import Series
+from hesn_cli.errors import InputError
+from hesn_cli.experiment.identity import Identity, count_variables, identify, read_file
+
+log = logging.getLogger(__name__)
+
+MAX_POINTS = 10_000
+DEFAULT_VALUES = {
+    "theta": "0:1:0.05",
+    "spectral_radius": "0.1:1.5:0.1",
+    "units": "50,100,200,400,800,1600",
+    "leak": "0.1:1:0.1",
+    "input_scale": "0.003,0.01,0.03,0.1,0.3,1,3",
+    "ridge": ",".join(f"1e-{power}" for power in range(28, 0, -2)),
+}
+
+Settings = dict[str, Any]  # by dotted key
+
+
+@dataclass(frozen=True)
+class Point:
+    settings: Settings
+    identity: Identity
+    variables: int
+
+    @property
+    def config(self) -> Config:
+        return self.identity.config
+
+    @property
+    def memory(self) -> float:
+        return sizes.run_bytes(self.config, self.variables)
+
+
+def axes(draft: Draft, params: Sequence[str], values: Sequence[str]) -> dict[str, list[Any]]:
+    """The values of each swept key. `params` and `values` pair up in order."""
+    if values and len(values) != len(params):
+        raise InputError(
+            f"{len(params)} --param but {len(values)} --values. Give one for each, in the same order; "
+            "`--values default` takes a key's default range."
+        )
+    grid = {}
+    for name, text in zip(params, values or ["default"] * len(params), strict=True):
+        key = full_key(name, draft)
+        if key in grid:
+            raise InputError(f"--param {name} is given twice. List all its values in one --values.")
+        if text == "default":
+            if not (text := DEFAULT_VALUES.get(key.rpartition(".")[2], "")):
+                raise InputError(f"{key} has no default range. Give --values as start:stop:step or a,b,c.")
+            log.info("Sweeping %s over %s.", key, text)
+        grid[key] = parse_values(text)
+    return grid
+
+
+def full_key(name: str, draft: Draft) -> str:
+    """`model.theta` from `theta`."""
+    name = name.strip().lower()
+    if name.partition(".")[0] in ("seed", "name", "output"):
+        raise InputError(f"--param {name}: {'use --seeds N' if name == 'seed' else 'it does not change the scores'}.")
+    keys = [f"{section}.{key}" for section in ("data", *SECTIONS) for key in keys_of(section, draft.values.get("data"))]
+    if "." in name:
+        return name
+    matches = [key for key in keys if key.partition(".")[2] in (name, SYNONYMS.get(name))]
+    if len(matches) > 1:
+        raise InputError(f"--param {name} could mean {' or '.join(matches)}. Give the full name.")
+    if not matches:
+        raise InputError(
+            f"--param {name} is not a setting. {suggestion(name, (key.partition('.')[2] for key in keys))}"
+        )
+    return matches[0]
+
+
+def parse_values(text: str) -> list[Any]:
+    """`start:stop:step` with both ends included, or `a,b,c`."""
+    if ":" not in text or "{" in text:
+        values = yaml_text.parse(f"[{text}]", "--values")[0]
+        if not values:
+            raise InputError("--values is empty. Write start:stop:step or a,b,c.")
+        return list(values)
+    try:
+        start, stop, step = map(Decimal, text.split(":"))  # exact, so that 0.15 is not 0.15000000000000002
+        count = math.floor((stop - start) / step) + 1
+    except (ValueError, ArithmeticError, InvalidOperation):
+        raise InputError(f"--values {text}: write start:stop:step, with a step that is not 0, or a,b,c.") from None
+    if not 1 <= count <= MAX_POINTS:
+        raise InputError(f"--values {text} makes {max(count, 0):,} values; a sweep takes 1 to {MAX_POINTS:,}.")
+    numbers = [start + index * step for index in range(count)]
+    return [float(number) for number in numbers + [stop] * (numbers[-1] != stop)]
+
+
+def product(grid: Mapping[str, list[Any]]) -> list[Settings]:
+    if (count := math.prod(map(len, grid.values()))) > MAX_POINTS:
+        raise InputError(
+            f"the grid has {count:,} points; the limit is {MAX_POINTS:,}. Use fewer values, or `hesn tune`."
+        )
+    return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
+
+
+def points(draft: Draft, choices: Sequence[Settings], *, fit_here: bool = True) -> list[Point]:
+    """Every point, validated. `fit_here` also checks that each fits in this machine's memory."""
+    file: tuple[object, Series | None] = (None, None)
+    found = {}
+    for settings in choices:
+        changed = draft.changed(settings, "--values")
+        config = changed.validated()
+        with changed.blamed():
+            file = file if file[0] == config.data else (config.data, read_file(config))
+            point = Point(_as_validated(config, settings), identify(config, file[1]), count_variables(config, file[1]))
+            if fit_here:
+                sizes.check_fit(config.model, point.variables)
+                sizes.check_forecast(point.config, point.variables)
+        found[json.dumps(point.settings, sort_keys=True)] = point
+    return list(found.values())
+
+
+def _as_validated(config: Config, settings: Settings) -> Settings:
+    """The settings in their schema's types, so that 300, 300.0 and 3e2 are one point."""
+    values, typed = config.as_dict(), {}
+    for key in settings:
+        value: Any = values
+        for part in key.split("."):
+            value = value[int(part)] if isinstance(value, list) else value.get(part)
+        typed[key] = value
+        own = key.removeprefix("model.")
+        if config.model.layers and all(own in layer.model_fields_set for layer in config.model.layers):
+            raise InputError(f"{key} has no effect, because every layer sets its own {own}. Remove it from the layers.")
+    return typed

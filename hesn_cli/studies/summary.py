@@ -1,0 +1,125 @@
+"""What a sweep found: a median and interval for each point, the best one, and how sure that is."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from hesn_cli.analysis.statistics import MIN_PAIRS, differ, median_interval
+from hesn_cli.studies.grid import Settings
+from hesn_cli.studies.trials import Result
+
+
+@dataclass(frozen=True)
+class Row:
+    settings: Settings
+    scores: dict[int, float]  # by seed
+    median: float
+    low: float
+    high: float
+    lost: int  # trials that diverged or failed
+    capped: int  # trials whose median forecast was still valid at its last step
+
+
+@dataclass(frozen=True)
+class Summary:
+    keys: list[str]
+    metric: str
+    rows: list[Row]
+    best: Row | None
+    remarks: list[str]
+
+    def axis(self, key: str) -> list[Any]:
+        return ordered(row.settings[key] for row in self.rows)
+
+    def as_dict(self) -> dict[str, Any]:
+        def plain(row: Row) -> dict[str, Any]:
+            interval = [row.low, row.high]
+            return {
+                "settings": row.settings,
+                "seeds": len(row.scores),
+                "median": row.median,
+                "interval": interval,
+                "lost": row.lost,
+            }
+
+        points, best = [plain(row) for row in self.rows], self.best and plain(self.best)
+        return {"keys": self.keys, "metric": self.metric, "points": points, "best": best, "remarks": self.remarks}
+
+
+def rank(value: Any) -> tuple[int, Any]:
+    """Numbers in order, then everything else."""
+    return (0, value) if is_number(value) else (1, json.dumps(value, sort_keys=True))
+
+
+def is_number(value: Any) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool)
+
+
+def ordered(values: Iterable[Any]) -> list[Any]:
+    distinct = {rank(value): value for value in values}
+    return [distinct[key] for key in sorted(distinct)]
+
+
+def in_order(results: Iterable[Result], keys: list[str]) -> list[Result]:
+    return sorted(results, key=lambda result: ([rank(result["settings"][key]) for key in keys], result["seed"]))
+
+
+def label(settings: Settings) -> str:
+    return ", ".join(f"{key} = {shown(value)}" for key, value in settings.items())
+
+
+def shown(value: Any) -> str:
+    return f"{value:.12g}" if is_number(value) else value if isinstance(value, str) else json.dumps(value)
+
+
+def score_of(metrics: dict[str, Any]) -> float:
+    """A trial that diverged or failed counts as the worst there is."""
+    return metrics["valid_steps"] if metrics["status"] == "ok" else 0.0
+
+
+def summarise(results: Iterable[Result], keys: list[str]) -> Summary:
+    by_point = defaultdict(list)
+    for result in in_order(results, keys):
+        by_point[tuple(rank(result["settings"][key]) for key in keys)].append(result)
+    rows = [_row(own, keys) for own in by_point.values()]
+    best = max((row for row in rows if row.lost < len(row.scores)), key=lambda row: row.median, default=None)
+    return Summary(keys, "valid_steps", rows, best, _remarks(rows, best) if best else [])
+
+
+def _row(results: list[Result], keys: list[str]) -> Row:
+    scores = {result["seed"]: score_of(result["metrics"]) for result in results}
+    metrics = [result["metrics"] for result in results]
+    return Row(
+        {key: results[0]["settings"][key] for key in keys},
+        scores,
+        *median_interval(list(scores.values())),
+        lost=sum(one["status"] != "ok" for one in metrics),
+        capped=sum(one["status"] == "ok" and one["valid_steps"] == one["steps"] for one in metrics),
+    )
+
+
+def _remarks(rows: list[Row], best: Row) -> list[str]:
+    remarks, neighbours = [], []
+    for key, value in best.settings.items():
+        line = [row for row in rows if row.settings | {key: value} == best.settings]
+        numbers = [row for row in line if is_number(row.settings[key])]
+        if best in numbers:
+            at = numbers.index(best)
+            line = numbers[max(at - 1, 0) : at + 2] + [row for row in line if row not in numbers]
+            if len(numbers) > 1 and at in (0, len(numbers) - 1):
+                remarks.append(f"The best {key} lies on the edge of the grid, so a better one may lie beyond it.")
+        neighbours += [(key, row) for row in line if row is not best]
+    if neighbours and len(best.scores) < MIN_PAIRS:
+        remarks.append(f"With fewer than {MIN_PAIRS} seeds, the best point cannot be told from its neighbours.")
+    elif alike := [label({key: row.settings[key]}) for key, row in neighbours if not _differ(best, row)]:
+        remarks.append(f"In paired seeds, the best point cannot be told from its neighbours: {'; '.join(alike)}.")
+    if best.capped:
+        remarks.append("Forecasts at the best point were still valid at their last step. Raise forecast.steps.")
+    return remarks
+
+
+def _differ(first: Row, second: Row) -> bool:
+    seeds = sorted(first.scores.keys() & second.scores.keys())
+    return differ([first.scores[seed] for seed in seeds], [second.scores[seed] for seed in seeds])

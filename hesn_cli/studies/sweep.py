@@ -1,0 +1,62 @@
+"""Run the trials of a sweep that are not yet stored."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from hesn_cli import progress
+from hesn_cli.config.loader import Draft
+from hesn_cli.errors import InputError
+from hesn_cli.experiment.identity import Identity
+from hesn_cli.studies import grid, summary, trials
+from hesn_cli.studies.engines import Cluster, Engine
+from hesn_cli.studies.grid import Settings
+from hesn_cli.studies.store import Store
+from hesn_cli.studies.trials import Result, Trial
+
+MAX_TRIALS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Outcome:
+    store: Store
+    results: list[Result]  # all that the folder holds, from this command or earlier ones
+    ran: int
+    missing: int
+
+
+def sweep(
+    draft: Draft,
+    choices: Sequence[Settings],
+    seeds: int,
+    cluster: Cluster,
+    out: Path | None = None,
+    *,
+    force: bool = False,
+    retry: bool = False,
+) -> Outcome:
+    """Every choice of settings with the same `seeds` seeds, counted from the config's own."""
+    if len(choices) * seeds > MAX_TRIALS:
+        raise InputError(f"that is {len(choices) * seeds:,} trials; the limit is {MAX_TRIALS:,}.")
+    base = draft.validated()
+    points = grid.points(draft, choices, fit_here=cluster.is_local)
+    keys = list(points[0].settings)
+    wanted = [Trial(point, seed) for seed in range(base.seed, base.seed + seeds) for point in points]
+    name = "-".join([base.name, "sweep", *(key.rpartition(".")[2] for key in keys)])
+    checksums = ",".join(sorted({point.identity.checksum or "" for point in points}))
+    with cluster.start() as engine:
+        store = Store.claim(name, out, Identity(base, checksums or None), keys, force)
+        store.discard(failed=retry)
+        ran, missing = complete(wanted, store, engine)
+    return Outcome(store, summary.in_order(store.results().values(), store.keys), ran, missing)
+
+
+def complete(wanted: Sequence[Trial], store: Store, engine: Engine) -> tuple[int, int]:
+    """Run what is missing. Return how many trials that finished, and how many are missing still."""
+    done = store.done()
+    if not (todo := [trial for trial in wanted if trial.key not in done]):
+        return 0, 0
+    with progress.task(f"Running {len(todo):,} trials", len(todo)) as advance:
+        engine.run(trials.grouped(todo), store, advance)
+    missing = len({trial.key for trial in todo} - store.done())
+    return len(todo) - missing, missing

@@ -1,0 +1,70 @@
+"""A trial is one point with one seed. Trials are handed out so that they share as much work as they can."""
+
+import hashlib
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from hesn_cli.config.schema import Config
+from hesn_cli.studies.grid import Point
+
+Result = dict[str, Any]  # {"settings", "seed", "metrics"}
+
+
+@dataclass(frozen=True)
+class Trial:
+    point: Point
+    seed: int
+
+    @cached_property
+    def key(self) -> str:
+        digest = hashlib.sha256(json.dumps(self.point.settings, sort_keys=True).encode()).hexdigest()
+        return f"{digest[:16]}-{self.seed}"
+
+    @property
+    def config(self) -> Config:
+        return self.point.config.model_copy(update={"seed": self.seed})
+
+    def result(self, metrics: dict[str, Any]) -> Result:
+        return {"settings": self.point.settings, "seed": self.seed, "metrics": metrics}
+
+
+Group = list[Trial]  # they differ only in what follows the factorisation
+Batch = list[Group]
+
+
+def grouped(trials: Iterable[Trial]) -> list[Group]:
+    """Seed by seed, so that neighbours share their series and weights."""
+    groups = defaultdict(list)
+    for trial in trials:
+        settings = trial.point.settings.items()
+        before_solving = [
+            item for item in settings if item[0] != "training.ridge" and not item[0].startswith("forecast.")
+        ]
+        data_first = sorted(before_solving, key=lambda item: not item[0].startswith("data."))
+        groups[trial.seed, json.dumps(data_first)].append(trial)
+    return [groups[key] for key in sorted(groups)]
+
+
+def batched(groups: Sequence[Group], size: int) -> list[Batch]:
+    """Batches of about `size` trials or fewer. A seed is split only if it is larger than that."""
+    by_seed = defaultdict(list)
+    for group in groups:
+        by_seed[group[0].seed].append(group)
+    batches: list[Batch] = [[]]
+    for own in by_seed.values():
+        parts = min(len(own), math.ceil(count(own) / size))
+        for index in range(parts):
+            part = own[index * len(own) // parts : (index + 1) * len(own) // parts]
+            if batches[-1] and count(batches[-1]) + count(part) > size:
+                batches.append([])
+            batches[-1] += part
+    return batches
+
+
+def count(groups: Iterable[Group]) -> int:
+    return sum(map(len, groups))
