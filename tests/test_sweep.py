@@ -113,9 +113,7 @@ def test_series_weights_and_factors_are_shared(cli, monkeypatch):
     calls = []
     for owner, name in (systems, "solver_for"), (radius, "_iterated"), (ridge.Gram, "add"):
         real = getattr(owner, name)
-        monkeypatch.setattr(
-            owner, name, lambda *a, real=real, name=name: calls.append(name) or real(*a)
-        )
+        monkeypatch.setattr(owner, name, lambda *a, real=real, name=name: calls.append(name) or real(*a))
     weights._unit_matrix.cache_clear()
     choices = grid.product({"model.theta": [0, 0.2, 0.4], "training.ridge": [1e-6, 1e-4, 1e-2]})
     points = grid.points(loader.read("small.yaml"), choices)

@@ -39,7 +39,7 @@ class Wiring(NamedTuple):
     mix: np.ndarray  # (layer, MIX_COLUMNS): 1 - α, then each m_j
 
 
-# Eight lanes as one SIMD value. LLVM does not find this form of the sparse product by itself.
+# A pack is WIDTH lanes as one SIMD value. LLVM does not find this form of the sparse product by itself.
 
 WIDTH = 8
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
@@ -60,12 +60,12 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, offset: Any) -> 
 
 @intrinsic
 def _zeros(typing: Any) -> Any:
-    return _PACK(), lambda *_: ir.Constant(_VECTOR, [0.0] * WIDTH)
+    return _PACK(), lambda *_: ir.Constant(_VECTOR, None)
 
 
 @intrinsic
 def _add_scaled(typing: Any, total: Any, weight: Any, array: Any, offset: Any) -> Any:
-    """total + weight * array.flat[offset : offset + WIDTH]"""
+    """total + weight * array[offset : offset + WIDTH]"""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         weights = ir.Constant(_VECTOR, None)
@@ -79,7 +79,7 @@ def _add_scaled(typing: Any, total: Any, weight: Any, array: Any, offset: Any) -
 
 @intrinsic
 def _store(typing: Any, pack: Any, array: Any, offset: Any) -> Any:
-    """array.flat[offset : offset + WIDTH] = pack"""
+    """array[offset : offset + WIDTH] = pack"""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         builder.store(values[0], _address(context, builder, array, *values[1:]), align=8)
@@ -90,17 +90,38 @@ def _store(typing: Any, pack: Any, array: Any, offset: Any) -> Any:
 # The helpers take arrays flattened: entry (row, lane) is at row * lanes + lane.
 
 
+@inlined
+def _multiply_packs(packs: int, lane: int, links: Links, z: np.ndarray, lanes: int, out: np.ndarray) -> None:
+    """Up to three packs from `lane` on share the loads of each link. `packs` is a constant, so no test remains."""
+    indptr, indices, data = links
+    for row in range(len(out) // lanes):
+        first = second = third = _zeros()
+        for link in range(indptr[row], indptr[row + 1]):
+            weight, source = data[link], indices[link] * lanes + lane
+            first = _add_scaled(first, weight, z, source)
+            if packs > 1:
+                second = _add_scaled(second, weight, z, source + WIDTH)
+            if packs > 2:
+                third = _add_scaled(third, weight, z, source + 2 * WIDTH)
+        _store(first, out, row * lanes + lane)
+        if packs > 1:
+            _store(second, out, row * lanes + lane + WIDTH)
+        if packs > 2:
+            _store(third, out, row * lanes + lane + 2 * WIDTH)
+
+
 @lean
-def _multiply(links: Links, first: int, z: np.ndarray, lanes: int, out: np.ndarray) -> None:
-    """out = W z, for as many rows of W from `first` on as `out` has."""
-    indptr, indices, data = links.indptr[first:], links.indices, links.data
+def _multiply(links: Links, z: np.ndarray, lanes: int, out: np.ndarray) -> None:
+    """out = W z, for as many rows of W as `out` has."""
+    indptr, indices, data = links
     packed = lanes - lanes % WIDTH
-    for lane in range(0, packed, WIDTH):
-        for row in range(len(out) // lanes):
-            pack = _zeros()
-            for link in range(indptr[row], indptr[row + 1]):
-                pack = _add_scaled(pack, data[link], z, indices[link] * lanes + lane)
-            _store(pack, out, row * lanes + lane)
+    for lane in range(0, packed, 3 * WIDTH):
+        if packed - lane >= 3 * WIDTH:
+            _multiply_packs(3, lane, links, z, lanes, out)
+        elif packed - lane == 2 * WIDTH:
+            _multiply_packs(2, lane, links, z, lanes, out)
+        else:
+            _multiply_packs(1, lane, links, z, lanes, out)
     for lane in range(packed, lanes):
         column, result = z[lane::lanes], out[lane::lanes]
         for row in range(len(result)):
@@ -175,10 +196,11 @@ def _blend(
 @lean
 def _step(wiring: Wiring, z: np.ndarray, scratch: np.ndarray, lanes: int, tangents: int) -> None:
     """Advance every lane of z by one sample, in place."""
+    indptr, indices, data = wiring.links
     for layer in range(len(wiring.mix)):
         first, end, mix = wiring.bounds[layer], wiring.bounds[layer + 1], wiring.mix[layer]
         x, p = z[first * lanes : end * lanes], scratch[: (end - first) * lanes]
-        _multiply(wiring.links, first, z, lanes, p)
+        _multiply(Links(indptr[first:], indices, data), z, lanes, p)
         _blend(_tanh, (mix[0], mix[1], mix[2]), p, x, lanes, tangents)
         if mix[3]:
             _blend(_sigmoid, (1.0, 0.0, mix[3]), p, x, lanes, tangents)
@@ -250,5 +272,5 @@ def apply_power(links: Links, z: np.ndarray, scratch: np.ndarray, half_power: in
     """z = W^(2 half_power) z, for a square W."""
     lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
     for _ in range(half_power):
-        _multiply(links, 0, flat, lanes, spare)
-        _multiply(links, 0, spare, lanes, flat)
+        _multiply(links, flat, lanes, spare)
+        _multiply(links, spare, lanes, flat)

@@ -19,7 +19,7 @@ from hesn_cli.network.scaling import Scaling
 log = logging.getLogger(__name__)
 
 CHUNK = 1024  # steps between two returns from compiled code
-BATCH = 32  # forecasts run side by side; more would spill out of the cache
+BATCH = 24  # forecasts run side by side; more would spill out of the cache
 
 
 @dataclass(frozen=True, eq=False, repr=False)
