@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 HESN := $(BIN)/hesn
 
-.PHONY: demo test test-cluster lint bench
+.PHONY: demo test test-cluster lint bench table3 table4 table5 table7 figures paper
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/.has-%
 
@@ -25,6 +25,13 @@ lint: $(VENV)/.has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Results go to runs/paper. Pass options with ARGS, as in: make paper ARGS="--cluster slurm"
+table3 table4 table5 table7 figures: $(VENV)/.has-test
+	$(HESN) paper $@ $(ARGS)
+
+paper: $(VENV)/.has-test
+	$(HESN) paper all $(ARGS)
 
 # These two variables pin OpenBLAS to older kernels, which would slow every library down.
 bench: $(VENV)/.has-bench  ## hesn beside reservoirpy and rclib

@@ -4,7 +4,7 @@ from scipy.integrate import solve_ivp
 
 import hesn_cli as hesn
 from hesn_cli.config.sources import KuramotoSivashinsky, Lorenz, MackeyGlass
-from hesn_cli.data.systems import generate, known_exponent, solver_for
+from hesn_cli.data.systems import generate, solver_for
 
 
 def solve(system, state, rows):
@@ -104,11 +104,6 @@ def test_a_longer_series_begins_with_the_shorter_one(system):
     np.testing.assert_array_equal(longer[:900], hesn.generate(system, 900, noise=0.1))
     assert (longer - hesn.generate(system, 2700)).std() == pytest.approx(0.1, rel=0.05)
     assert not np.allclose(longer[:900], hesn.generate(system, 900, seed=1, noise=0.1))
-
-
-def test_the_published_exponent_is_only_for_the_standard_parameters():
-    assert known_exponent(Lorenz(system="lorenz", dt=0.05, rho=28)) == 0.9056
-    assert known_exponent(Lorenz(system="lorenz", rho=45)) is None
 
 
 def test_a_solver_that_blows_up_names_the_setting():

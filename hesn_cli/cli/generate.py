@@ -14,7 +14,7 @@ def generate(
         from hesn_cli.experiment import layout, run
 
         with draft.blamed():
-            home, series = run.generate(validated, out, force)
+            home, series = run.generate(validated, layout.Destination(out, force))
         rows, variables = series.u.shape
         reply(
             {"status": "ok", "file": str(home / layout.DATA), "rows": rows, "variables": series.names, "dt": series.dt},

@@ -20,6 +20,7 @@ def predict(
     """Forecast from a stored model."""
     with boundary(as_json) as reply:
         from hesn_cli.experiment import predict as experiment
+        from hesn_cli.experiment.layout import Destination
         from hesn_cli.report import export as csv
         from hesn_cli.report import scores
 
@@ -29,7 +30,7 @@ def predict(
             draft = draft.changed({"forecast.steps": steps}, "--steps")
         config = draft.validated()
         with draft.blamed():
-            forecast = experiment.predict(home or experiment.find_run(config, out), config)
+            forecast = experiment.predict(home or experiment.find_run(config, Destination(out)), config)
         if export:
             csv.write_forecasts(export, forecast.series, forecast.predictions)
         reply(forecast.metrics, scores.render(forecast.metrics), "")

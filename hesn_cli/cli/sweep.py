@@ -51,7 +51,7 @@ def sweep(
         draft = loader.read(config or "lorenz").with_options(settings or [])
         draft.validated()
         choices = grid.product(grid.axes(draft, params or [], values or []))
-        outcome = study.sweep(draft, choices, seeds, cluster, out, force=force, retry=retry)
+        outcome = study.sweep(draft, choices, seeds, cluster, layout.Destination(out, force), retry=retry)
 
         folder, found = outcome.store.folder, summary.summarise(outcome.results, outcome.store.keys)
         status = "ok" if not outcome.missing else "queued" if detach else "incomplete"

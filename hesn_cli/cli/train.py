@@ -1,4 +1,5 @@
 import logging
+import shlex
 
 from hesn_cli.cli.common import ConfigName, Force, Json, Out, Settings, boundary
 from hesn_cli.errors import HesnError
@@ -16,13 +17,14 @@ def train(
         draft = loader.read(config).with_options(settings or [])
         validated = draft.validated()
 
-        from hesn_cli.experiment import run
+        from hesn_cli.experiment import layout, run
         from hesn_cli.report import scores
 
         with draft.blamed():
-            outcome = run.train(validated, out, force)
-        if "nodes" not in outcome.metrics:
+            outcome = run.train(validated, layout.Destination(out, force))
+        if not outcome.has_model:
             reply(outcome.metrics)
             raise HesnError(outcome.metrics["reason"])
         reply(outcome.metrics, scores.render(outcome.metrics), "")
         log.info("%s %s", "Reused the finished run in" if outcome.reused else "Stored in", outcome.folder)
+        log.info("For figures: %s", shlex.join(["hesn", "plot", str(outcome.folder)]))

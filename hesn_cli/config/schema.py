@@ -106,6 +106,7 @@ class Forecast(Section):
     starts: Count = Field(20, description="number of forecasts, spread over the held-out rows")
     threshold: Positive = Field(0.4, description="the error, in standard deviations, that ends the valid time")
     horizons: list[Count] | None = Field(None, description="steps over which to report MSE and RMSE")
+    exponent: bool = Field(False, description="also measure the model's largest Lyapunov exponent, which takes longer")
 
 
 class Output(Section):

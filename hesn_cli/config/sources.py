@@ -19,6 +19,7 @@ class System(Source):
 
     training_steps: ClassVar[int]
     forecast_steps: ClassVar[int]
+    standard_exponent: ClassVar[float]  # the largest Lyapunov exponent at the default parameters
 
     system: str
     dt: Positive
@@ -29,6 +30,22 @@ class System(Source):
     @property
     def variables(self) -> int:
         raise NotImplementedError
+
+    @property
+    def lyapunov_duration(self) -> float:
+        """A run long enough to measure the exponents to about 1 to 3%."""
+        raise NotImplementedError
+
+    @property
+    def default_exponents(self) -> int:
+        """Enough for the Kaplan-Yorke dimension."""
+        return 3
+
+    @property
+    def is_standard(self) -> bool:
+        """Whether the dynamics are those of the default parameters, solved at least as finely."""
+        changed = self.model_dump(exclude_defaults=True, exclude={*System.model_fields, "wavelength"})
+        return not changed and self.dt / self.substeps <= type(self).model_fields["solver_step"].default
 
     @property
     def substeps(self) -> int:
@@ -46,6 +63,7 @@ class Lorenz(System):
 
     training_steps = 5000
     forecast_steps = 2000
+    standard_exponent = 0.9056  # Sprott
 
     system: Annotated[Literal["lorenz"], AnyCase]
     dt: Positive = Field(0.02, description=DT)
@@ -59,12 +77,17 @@ class Lorenz(System):
     def variables(self) -> int:
         return 3
 
+    @property
+    def lyapunov_duration(self) -> float:
+        return 8000
+
 
 class MackeyGlass(System):
     """x' = β x(t - τ) / (1 + x(t - τ)^n) - γx"""
 
     training_steps = 5000
     forecast_steps = 3000
+    standard_exponent = 0.0051  # measured; Euler's method at the same step gives 0.0061
 
     system: Annotated[Literal["mackey_glass"], AnyCase]
     dt: Positive = Field(1.0, description=DT)
@@ -80,6 +103,10 @@ class MackeyGlass(System):
     def variables(self) -> int:
         return 1
 
+    @property
+    def lyapunov_duration(self) -> float:
+        return 400_000
+
     @model_validator(mode="after")
     def _delay_spans_two_steps(self) -> Self:
         if self.tau < 2 * self.dt / self.substeps:
@@ -94,6 +121,7 @@ class KuramotoSivashinsky(System):
 
     training_steps = 40_000
     forecast_steps = 1500
+    standard_exponent = 0.0471  # the H-ESN paper
 
     system: Annotated[Literal["kuramoto_sivashinsky"], AnyCase]
     dt: Positive = Field(0.25, description=DT)
@@ -108,6 +136,14 @@ class KuramotoSivashinsky(System):
     def variables(self) -> int:
         return self.points
 
+    @property
+    def lyapunov_duration(self) -> float:
+        return max(4000, 80_000 * min(1, 22 / self.length) ** 1.5)  # a large domain averages over space too
+
+    @property
+    def default_exponents(self) -> int:
+        return 7
+
     @model_validator(mode="after")
     def _fits_the_grid(self) -> Self:
         if self.points < (fewest := max(4, math.ceil(self.length))):
@@ -121,6 +157,7 @@ class KuramotoSivashinsky(System):
 class DataFile(Source):
     file: Path = Field(description="the series, relative to the config file")
     dt: Positive | None = Field(None, description=DT)
+    lyapunov_exponent: Positive | None = Field(None, description="per unit time, to give valid times in its units")
 
 
 SOURCES: dict[str, type[Source]] = {

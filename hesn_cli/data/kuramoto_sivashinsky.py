@@ -38,6 +38,7 @@ class Field:
             analysis = np.fft.rfft(np.eye(points)).view(float).T.copy()
         self._grid = _Grid(k, modulation, bool(system.mu), synthesis, analysis)
         self._tableau = _tableau(np.repeat(k**2 - k**4, 2), system.dt / system.substeps)
+        self._tableau[:, 1] = 0  # the mean has no imaginary part, which would add a false exponent of zero
 
     def initial_state(self, random: np.random.Generator) -> np.ndarray:
         y = random.uniform(-0.6, 0.6, self.system.points)

@@ -20,16 +20,17 @@ class DelayLine:
         self.step = system.dt / system.substeps
         self.delay = system.tau / self.step
         self.size = math.ceil(self.delay) + 2
+        self._firsts, self._weights = map(np.array, zip(*map(self._stencil, (0.0, 0.5, 1.0)), strict=True))
 
     def initial_state(self, random: np.random.Generator) -> np.ndarray:
         return np.full(self.size, random.uniform(0.5, 1.3))
 
     def advance(self, state: np.ndarray, samples: np.ndarray) -> None:
         system = self.system
-        stencils = [self._stencil(share) for share in (0.0, 0.5, 1.0)]
-        firsts, weights = np.array([first for first, _ in stencils]), np.array([weights for _, weights in stencils])
         rates = (system.beta, system.gamma, system.n)
-        now = _integrate(rates, self.step, system.substeps, system.solver == "euler", firsts, weights, state, samples)
+        now = _integrate(
+            rates, self.step, system.substeps, system.solver == "euler", self._firsts, self._weights, state, samples
+        )
         state[:] = np.roll(state, -now - 1)
 
     def _stencil(self, share: float) -> tuple[int, list[float]]:

@@ -14,7 +14,6 @@ class Series:
     u: np.ndarray  # (time, variable), clean and in the data's own units
     dt: float
     names: tuple[str, ...]
-    exponent: float | None = None  # the largest Lyapunov exponent, where it is known
     checksum: str | None = None  # of the file that it was read from
 
     def observed(self, noise: float, seed: int) -> np.ndarray:

@@ -18,10 +18,6 @@ from hesn_cli.streams import Stream
 
 MAX_SOLVER_STEPS = 10**10
 
-# Published largest exponents, for each system's standard parameters only.
-_EXPONENTS = {"lorenz": 0.9056, "mackey_glass": 0.0055, "kuramoto_sivashinsky": 0.0471}
-_SAMPLING = {*System.model_fields, "solver", "points", "wavelength"}
-
 
 class Solver(Protocol):
     size: int  # of the state
@@ -68,9 +64,4 @@ def generate(system: System, rows: int, seed: int) -> Series:
                     "data.solver_step",
                 )
             advance(len(block))
-    return Series(u[skipped:], system.dt, solver.names, known_exponent(system))
-
-
-def known_exponent(system: System) -> float | None:
-    changed = system.model_dump(exclude_defaults=True, exclude=_SAMPLING)
-    return None if changed else _EXPONENTS[system.system]
+    return Series(u[skipped:], system.dt, solver.names)

@@ -15,7 +15,7 @@ from hesn_cli.config.validation import validate
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import atomic, hdf5, layout
 from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity
-from hesn_cli.experiment.layout import CONFIG, METRICS, MODEL, STAMPED, SWEEP
+from hesn_cli.experiment.layout import CONFIG, METRICS, MODEL, STAMPED, SWEEP, Destination
 
 
 def conflict(folder: Path, identity: Identity, ignoring: Collection[str] = ()) -> str | None:
@@ -51,14 +51,14 @@ def _identity_of(path: Path) -> Identity:
 
 
 @contextmanager
-def claimed(identity: Identity, out: Path | None, force: bool) -> Iterator[tuple[Path, Path]]:
+def claimed(identity: Identity, destination: Destination) -> Iterator[tuple[Path, Path]]:
     """The folder that this run will end in, and the one to work in until then.
 
     They differ under `force`: the old run stays until its replacement is complete.
     """
-    home = out or layout.RUNS / identity.config.name
-    if not (force and layout.first_present(home, (CONFIG, SWEEP, *layout.RUN_FILES))):
-        home = layout.choose(identity.config.name, out, lambda folder: _claim(folder, identity))
+    home = destination.preferred(identity.config.name)
+    if not (destination.force and layout.first_present(home, (CONFIG, SWEEP, *layout.RUN_FILES))):
+        home = layout.choose(identity.config.name, destination, lambda folder: _claim(folder, identity))
         yield home, home
         return
     staging = home / f".replacement-{uuid.uuid4().hex}"

@@ -66,14 +66,11 @@ def write_series(path: Path, stamp: Stamp, series: Series) -> None:
         file["u"] = series.u
         file["names"] = np.array(series.names, dtype=h5py.string_dtype())
         file.attrs["dt"] = series.dt
-        if series.exponent is not None:
-            file.attrs["lyapunov_exponent"] = series.exponent
 
 
 def read_series(path: Path) -> Series:
     with _reading(path) as file:
-        exponent = file.attrs.get("lyapunov_exponent")
-        return Series(file["u"][:], float(file.attrs["dt"]), tuple(file["names"].asstr()), exponent and float(exponent))
+        return Series(file["u"][:], float(file.attrs["dt"]), tuple(file["names"].asstr()))
 
 
 def write_model(path: Path, stamp: Stamp, model: Model) -> None:

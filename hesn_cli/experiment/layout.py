@@ -3,14 +3,14 @@
 import itertools
 import shutil
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import atomic
 
-RUNS = Path("runs")
-
-CONFIG, METRICS, FORECASTS = "config.yaml", "metrics.json", "forecasts"
+CONFIG, METRICS, LYAPUNOV = "config.yaml", "metrics.json", "lyapunov.json"
+FORECASTS, FIGURES = "forecasts", "figures"
 DATA, MODEL, STATES, PREDICTIONS = STAMPED = "data.h5", "model.h5", "states.h5", "predictions.h5"
 SWEEP, TRIALS, SLURM, RESULTS, SUMMARY, CURVE = (
     "sweep.json",
@@ -22,22 +22,38 @@ SWEEP, TRIALS, SLURM, RESULTS, SUMMARY, CURVE = (
 )
 
 # The file that marks each kind of work comes first, so that it is the first to be cleared.
-RUN_FILES = (METRICS, *STAMPED, FORECASTS)
+RUN_FILES = (METRICS, *STAMPED, FORECASTS, LYAPUNOV)
 SWEEP_FILES = (SWEEP, TRIALS, SLURM, RESULTS, SUMMARY, CURVE)
 
 
-def existing_folders(name: str) -> list[Path]:
-    """The default folders that exist, in order, even where one between them has been deleted."""
-    suffixes = {folder: folder.name.removeprefix(f"{name}-") for folder in RUNS.glob("*-*")}
+def existing_folders(default: Path) -> list[Path]:
+    """The default folder and its numbered siblings that exist, in order, even where one has been deleted."""
+    suffixes = {folder: folder.name.removeprefix(f"{default.name}-") for folder in default.parent.glob("*-*")}
     numbered = sorted((int(suffix), folder) for folder, suffix in suffixes.items() if suffix.isdecimal())
-    return [folder for folder in (RUNS / name, *(folder for _, folder in numbered)) if folder.is_dir()]
+    return [folder for folder in (default, *(folder for _, folder in numbered)) if folder.is_dir()]
 
 
-def choose(name: str, out: Path | None, claim: Callable[[Path], str | None]) -> Path:
+@dataclass(frozen=True)
+class Destination:
+    """Where work should go: `out` or nowhere; failing that, the first folder under `root` that it can have."""
+
+    out: Path | None = None
+    force: bool = False
+    root: Path = Path("runs")
+
+    def preferred(self, name: str) -> Path:
+        return self.out or self.root / name
+
+    def existing(self, name: str) -> list[Path]:
+        return [self.out] if self.out else existing_folders(self.root / name)
+
+
+def choose(name: str, destination: Destination, claim: Callable[[Path], str | None]) -> Path:
     """The first folder that `claim` takes. It returns the reason if a folder holds other work."""
-    begun = (folder for folder in existing_folders(name) if (folder / CONFIG).exists())
-    suffixed = (RUNS / f"{name}-{number}" for number in itertools.count(2))
-    for folder in [out] if out else itertools.chain(begun, [RUNS / name], suffixed):
+    out, root = destination.out, destination.root
+    begun = (folder for folder in destination.existing(name) if (folder / CONFIG).exists())
+    suffixed = (root / f"{name}-{number}" for number in itertools.count(2))
+    for folder in [out] if out else itertools.chain(begun, [root / name], suffixed):
         reason = "it is a file" if folder.is_file() else claim(folder)
         if not reason:
             atomic.sweep_up(folder)
@@ -51,7 +67,7 @@ def first_present(folder: Path, names: tuple[str, ...]) -> str | None:
 
 def clear(folder: Path) -> None:
     """Remove the run or sweep that a folder holds, and nothing else."""
-    for name in (*(SWEEP_FILES if (folder / SWEEP).exists() else RUN_FILES), CONFIG):
+    for name in (*(SWEEP_FILES if (folder / SWEEP).exists() else RUN_FILES), FIGURES, CONFIG):
         if (path := folder / name).is_dir():
             shutil.rmtree(path)
         else:

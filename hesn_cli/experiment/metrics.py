@@ -7,8 +7,10 @@ import numpy as np
 
 from hesn_cli.analysis.scores import Scores, score
 from hesn_cli.config.schema import Config
+from hesn_cli.config.sources import System
 from hesn_cli.data.series import Series, spread
 from hesn_cli.errors import DivergedError
+from hesn_cli.experiment import exponents
 from hesn_cli.experiment.stages import Predictions
 from hesn_cli.network.model import Model
 
@@ -19,6 +21,12 @@ def measure(config: Config, series: Series, model: Model, predictions: Predictio
     sigma = spread(series.u[: config.training_rows])
     forecast = config.forecast
     scores = score(predictions.predicted, predictions.truth, sigma, forecast.threshold, forecast.horizons)
+    data = config.data
+    exponent = (
+        exponents.largest(data.model_copy(update={"noise": 0.0}))
+        if isinstance(data, System)
+        else data.lyapunov_exponent
+    )
     diverged = scores.diverged_at[scores.diverged_at > 0]
     starts = len(predictions.start)
     mse = np.median(scores.mse, axis=0)
@@ -34,17 +42,18 @@ def measure(config: Config, series: Series, model: Model, predictions: Predictio
         "solver": model.solver,
         "variables": list(series.names),
         "dt": series.dt,
-        "lyapunov_exponent": series.exponent,
+        "lyapunov_exponent": exponent,
         "starts": starts,
         "steps": scores.steps,
         "threshold": forecast.threshold,
-        **_valid_time(scores, series),
+        **_valid_time(scores, series.dt, exponent),
         "effective_steps": np.median(scores.effective_steps, axis=0).tolist(),
         "horizons": scores.horizons,
         "mse": _finite(mse),
         "rmse": _finite(np.sqrt(mse)),
         "diverged_starts": len(diverged),
         "diverged_step": int(diverged.min()) if len(diverged) else None,
+        **({"exponents": exponents.of_model(config, series, model, 1)} if forecast.exponent else {}),
     }
 
 
@@ -58,12 +67,12 @@ def without_a_model(config: Config, error: DivergedError) -> Metrics:
     }
 
 
-def _valid_time(scores: Scores, series: Series) -> Metrics:
+def _valid_time(scores: Scores, dt: float, exponent: float | None) -> Metrics:
     lower, median, upper = np.percentile(scores.valid_steps, [25, 50, 75]).tolist()
     units = {
         "valid_steps": 1,
-        "valid_time": series.dt,
-        "valid_lyapunov_times": series.exponent and series.exponent * series.dt,
+        "valid_time": dt,
+        "valid_lyapunov_times": exponent and exponent * dt,
     }
     metrics: Metrics = {}
     for name, per_step in units.items():

@@ -9,9 +9,9 @@ from hesn_cli.config import loader, sizes
 from hesn_cli.config.schema import Config
 from hesn_cli.data.series import Series
 from hesn_cli.errors import InputError
-from hesn_cli.experiment import folder, hdf5, layout, metrics, stages
+from hesn_cli.experiment import folder, hdf5, metrics, stages
 from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity, identify, read_file
-from hesn_cli.experiment.layout import CONFIG, DATA, FORECASTS, MODEL, PREDICTIONS
+from hesn_cli.experiment.layout import CONFIG, DATA, FORECASTS, MODEL, PREDICTIONS, Destination
 
 
 @dataclass(frozen=True)
@@ -32,10 +32,10 @@ def draft_of(target: str) -> tuple[loader.Draft, Path | None]:
     return loader.Draft(folder.stored_identity(path).config.as_dict(), str(path)), path
 
 
-def find_run(config: Config, out: Path | None) -> Path:
+def find_run(config: Config, destination: Destination) -> Path:
     """The folder whose model was trained with this config."""
     identity = identify(config, read_file(config))
-    places = [place for place in ([out] if out else layout.existing_folders(config.name)) if (place / MODEL).exists()]
+    places = [place for place in destination.existing(config.name) if (place / MODEL).exists()]
     for ignoring in ("name",), NOT_THE_MODEL:
         for place in places:
             if not folder.conflict(place, identity, ignoring):

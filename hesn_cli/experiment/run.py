@@ -8,9 +8,9 @@ from hesn_cli.config import sizes
 from hesn_cli.config.schema import Config
 from hesn_cli.data.series import Series
 from hesn_cli.errors import DivergedError
-from hesn_cli.experiment import folder, hdf5, layout, metrics, stages
+from hesn_cli.experiment import folder, hdf5, metrics, stages
 from hesn_cli.experiment.identity import Identity, count_variables, identify, read_file
-from hesn_cli.experiment.layout import DATA, METRICS, MODEL, PREDICTIONS, STATES
+from hesn_cli.experiment.layout import DATA, METRICS, MODEL, PREDICTIONS, STATES, Destination
 from hesn_cli.network.model import Model
 
 
@@ -20,24 +20,29 @@ class Outcome:
     metrics: metrics.Metrics
     reused: bool = False
 
+    @property
+    def has_model(self) -> bool:
+        """False if the reservoir diverged in training."""
+        return "nodes" in self.metrics
 
-def generate(config: Config, out: Path | None = None, force: bool = False) -> tuple[Path, Series]:
+
+def generate(config: Config, destination: Destination) -> tuple[Path, Series]:
     series = read_file(config)
     identity = identify(config, series)
-    series = series or _stored_series(identity, out, force) or stages.generate(identity.config)
-    with folder.claimed(identity, out, force) as (home, work):
+    series = series or _stored_series(identity, destination) or stages.generate(identity.config)
+    with folder.claimed(identity, destination) as (home, work):
         _store_series(work, identity, series)
     return home, series
 
 
-def train(config: Config, out: Path | None = None, force: bool = False) -> Outcome:
+def train(config: Config, destination: Destination) -> Outcome:
     series = read_file(config)
     identity = identify(config, series)
     config = identity.config
     sizes.check_fit(config.model, count_variables(config, series))
     sizes.check_forecast(config, count_variables(config, series))
-    series = series or _stored_series(identity, out, force) or stages.generate(config)
-    with folder.claimed(identity, out, force) as (home, work):
+    series = series or _stored_series(identity, destination) or stages.generate(config)
+    with folder.claimed(identity, destination) as (home, work):
         reused = (work / METRICS).exists() and (work / MODEL).exists()
         _store_series(work, identity, series)
         try:
@@ -51,8 +56,8 @@ def train(config: Config, out: Path | None = None, force: bool = False) -> Outco
     return Outcome(home, scores, reused)
 
 
-def _stored_series(identity: Identity, out: Path | None, force: bool) -> Series | None:
-    for place in [] if force else [out] if out else layout.existing_folders(identity.config.name):
+def _stored_series(identity: Identity, destination: Destination) -> Series | None:
+    for place in [] if destination.force else destination.existing(identity.config.name):
         if (place / DATA).exists() and not folder.conflict(place, identity):
             return hdf5.read_series(place / DATA)
     return None

@@ -13,7 +13,7 @@ from hesn_cli.config.validation import validate
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import atomic, layout
 from hesn_cli.experiment.identity import Identity
-from hesn_cli.experiment.layout import CONFIG, SWEEP, TRIALS
+from hesn_cli.experiment.layout import CONFIG, SWEEP, TRIALS, Destination
 from hesn_cli.studies.trials import Result, Trial
 
 FORMAT_VERSION = 1
@@ -41,11 +41,12 @@ class Store:
         )
 
     @classmethod
-    def claim(cls, name: str, out: Path | None, base: Identity, keys: list[str], force: bool = False) -> "Store":
+    def claim(cls, name: str, destination: Destination, base: Identity, keys: list[str]) -> "Store":
         """The folder that holds this sweep already, or else a new one."""
-        if force:
-            layout.clear(out := out or layout.RUNS / name)
-        store = cls.open(layout.choose(name, out, lambda folder: _claim(folder, base, keys)))
+        if destination.force:
+            destination = Destination(destination.preferred(name))
+            layout.clear(destination.preferred(name))
+        store = cls.open(layout.choose(name, destination, lambda folder: _claim(folder, base, keys)))
         store.trials.mkdir(parents=True, exist_ok=True)
         atomic.create(store.folder / CONFIG, yaml_text.dump(store.base.config.as_dict()))
         return store

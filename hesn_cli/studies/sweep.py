@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from hesn_cli import progress
 from hesn_cli.config.loader import Draft
 from hesn_cli.errors import InputError
 from hesn_cli.experiment.identity import Identity
+from hesn_cli.experiment.layout import Destination
 from hesn_cli.studies import grid, summary, trials
 from hesn_cli.studies.engines import Cluster, Engine
 from hesn_cli.studies.grid import Settings
@@ -21,6 +21,7 @@ MAX_TRIALS = 1_000_000
 class Outcome:
     store: Store
     results: list[Result]  # all that the folder holds, from this command or earlier ones
+    asked: list[Result]  # those that this command asked for
     ran: int
     missing: int
 
@@ -30,9 +31,8 @@ def sweep(
     choices: Sequence[Settings],
     seeds: int,
     cluster: Cluster,
-    out: Path | None = None,
+    destination: Destination,
     *,
-    force: bool = False,
     retry: bool = False,
 ) -> Outcome:
     """Every choice of settings with the same `seeds` seeds, counted from the config's own."""
@@ -45,10 +45,12 @@ def sweep(
     name = "-".join([base.name, "sweep", *(key.rpartition(".")[2] for key in keys)])
     checksums = ",".join(sorted({point.identity.checksum or "" for point in points}))
     with cluster.start() as engine:
-        store = Store.claim(name, out, Identity(base, checksums or None), keys, force)
+        store = Store.claim(name, destination, Identity(base, checksums or None), keys)
         store.discard(failed=retry)
         ran, missing = complete(wanted, store, engine)
-    return Outcome(store, summary.in_order(store.results().values(), store.keys), ran, missing)
+    stored = store.results()
+    asked = [stored[trial.key] for trial in wanted if trial.key in stored]
+    return Outcome(store, summary.in_order(stored.values(), store.keys), asked, ran, missing)
 
 
 def complete(wanted: Sequence[Trial], store: Store, engine: Engine) -> tuple[int, int]:

@@ -1,11 +1,12 @@
 """The look that all figures share. It leaves matplotlib's global settings as it found them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from pathlib import Path
 from typing import Any, ParamSpec, TypeVar
 
 import matplotlib
+import numpy as np
 from matplotlib.figure import Figure
 
 from hesn_cli.experiment.atomic import replacing
@@ -45,6 +46,12 @@ def blank(height: float, rows: int = 1, columns: int = 1, **shared: Any) -> tupl
     """A figure, and its axes in a flat array."""
     figure = Figure((WIDTH, height), layout="constrained")
     return figure, figure.subplots(rows, columns, squeeze=False, **shared).ravel()
+
+
+def band(axes: Any, x: Sequence[float], intervals: np.ndarray, **style: Any) -> None:
+    """A line through medians, shaded over their intervals. Each row of `intervals` is median, low, high."""
+    (line,) = axes.plot(x, intervals[:, 0], "o-", **style)
+    axes.fill_between(x, intervals[:, 1], intervals[:, 2], color=line.get_color(), alpha=0.2, linewidth=0)
 
 
 def literal(text: str) -> str:

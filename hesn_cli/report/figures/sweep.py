@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from hesn_cli.report.figures.canvas import ORANGE, blank, literal, styled
+from hesn_cli.report.figures.canvas import ORANGE, band, blank, literal, styled
 from hesn_cli.studies.summary import Summary, is_number, rank, shown
 
 MAX_TICKS = 12
@@ -17,7 +17,7 @@ def figure(summary: Summary) -> Figure:
     varied = [key for key in summary.keys if len(summary.axis(key)) > 1] or summary.keys
     score = summary.metric.replace("_", " ")
     if len(varied) == 1:
-        curve(axes, summary, varied[0])
+        _curve(axes, summary, varied[0])
         axes.set(ylabel=f"{score}: median and 95% interval")
     else:
         image = _heat_map(axes, summary, *varied[:2])
@@ -25,17 +25,15 @@ def figure(summary: Summary) -> Figure:
     return result
 
 
-def curve(axes: Any, summary: Summary, key: str, **style: Any) -> None:
+def _curve(axes: Any, summary: Summary, key: str) -> None:
     values = [row.settings[key] for row in summary.rows]
-    median, low, high = np.array([(row.median, row.low, row.high) for row in summary.rows]).T
+    intervals = np.array([(row.median, row.low, row.high) for row in summary.rows])
     if all(map(is_number, values)):
-        (line,) = axes.plot(values, median, "o-", **style)
-        axes.fill_between(values, low, high, color=line.get_color(), alpha=0.2, linewidth=0)
+        band(axes, values, intervals)
         axes.set_xscale("log" if min(values) > 0 and max(values) > 25 * min(values) else "linear")
     else:
-        axes.errorbar(
-            [literal(shown(value)) for value in values], median, [median - low, high - median], fmt="o", **style
-        )
+        labels = [literal(shown(value)) for value in values]
+        axes.errorbar(labels, intervals[:, 0], np.abs(intervals[:, 1:] - intervals[:, :1]).T, fmt="o")
     axes.set(xlabel=key)
 
 

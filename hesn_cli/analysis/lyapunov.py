@@ -1,0 +1,83 @@
+"""Lyapunov exponents by the QR method (Benettin et al. 1980), for anything that can advance tangent vectors."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import lapack
+
+from hesn_cli import progress
+from hesn_cli.blas import one_thread
+
+# Moves the underlying state on by some steps, and returns what the tangents (dimension, vector) have become.
+AdvanceTangents = Callable[[np.ndarray, int], np.ndarray]
+
+SEGMENTS = 20
+_STUDENT = 2.093  # the 97.5% point for 19 degrees of freedom
+_FOLDS = 7.0  # e-folds by which the vectors may part between two orthogonalisations
+TOLERANCE = 0.05
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    exponents: np.ndarray  # per unit time, largest first
+    errors: np.ndarray  # half-widths of 95% intervals, from the scatter between segments of the run
+    duration: float
+
+    @property
+    def converged(self) -> bool:
+        """The largest exponent is known to 5% or, where it is near zero, to 0.5% of the spectrum's range."""
+        return bool(self.errors[0] <= TOLERANCE * max(abs(self.exponents[0]), 0.1 * np.ptp(self.exponents)))
+
+    @property
+    def chaotic(self) -> bool:
+        return bool(self.exponents[0] > 2 * self.errors[0] + 10 / self.duration)
+
+    @property
+    def dimension(self) -> float | None:
+        """Kaplan-Yorke, or None if there are too few exponents for their sum to turn negative."""
+        exponents = np.where(np.abs(self.exponents) <= self.errors, 0.0, self.exponents)
+        sums = np.concatenate([[0.0], np.cumsum(exponents)])
+        whole = int((sums >= 0).sum()) - 1
+        return None if whole == len(exponents) else whole + float(sums[whole] / -exponents[whole])
+
+
+def spectrum(advance: AdvanceTangents, tangents: np.ndarray, steps: int, step_time: float, what: str) -> Spectrum:
+    """Average over about `steps` steps, after a twentieth of that for the tangents to align."""
+    length = max(1, steps // SEGMENTS)
+    rates, interval = [], 1
+    with one_thread(), progress.task(f"Exponents of {what}", 1 + SEGMENTS) as report:
+        tangents, _ = _orthonormal(tangents)
+        for segment in range(1 + SEGMENTS):
+            total, done = np.zeros(tangents.shape[1]), 0
+            while done < length:
+                tangents, growth = _orthonormal(advance(tangents, stride := min(interval, length - done)))
+                total, done = total + growth, done + stride
+                if not segment:  # creeping up, and falling at once, settles on an interval that is safe everywhere
+                    folds = 3 * max(growth.max(), 0) - min(growth.min(), 0)
+                    interval = max(1, interval * 3 // 4) if folds > _FOLDS * 1.5 else interval + 1 + interval // 50
+            rates.append(total / (length * step_time))
+            report(1)
+    means, errors = np.mean(rates[1:], axis=0), _STUDENT * np.std(rates[1:], axis=0, ddof=1) / np.sqrt(SEGMENTS)
+    order = np.argsort(-means)
+    return Spectrum(means[order], errors[order], SEGMENTS * length * step_time)
+
+
+def _orthonormal(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Q, and the logarithm of each diagonal entry of R. LAPACK directly, as this runs many thousands of times."""
+    reflectors, scales, _, _ = lapack.dgeqrf(vectors)
+    growth = np.log(np.maximum(np.abs(reflectors.diagonal()), 1e-300))
+    return lapack.dorgqr(reflectors, scales, overwrite_a=True)[0], growth
+
+
+def by_differences(move: Callable[[np.ndarray, int], None], state: np.ndarray) -> AdvanceTangents:
+    """Tangents of any solver, from neighbouring trajectories. `move` advances a state in place."""
+    distance = 1e-8 * max(1.0, float(np.linalg.norm(state)))
+
+    def advance(tangents: np.ndarray, steps: int) -> np.ndarray:
+        neighbours = np.ascontiguousarray(state + distance * tangents.T)
+        for trajectory in (state, *neighbours):
+            move(trajectory, steps)
+        return (neighbours - state).T / distance
+
+    return advance

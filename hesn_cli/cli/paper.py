@@ -1,0 +1,57 @@
+import logging
+from functools import cache
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from hesn_cli.cli.cluster import Account, Address, Jobs, Memory, Partition, Time, TrialsPerTask
+from hesn_cli.cli.common import Json, Settings, boundary
+from hesn_cli.errors import InputError
+
+log = logging.getLogger(__name__)
+
+
+def paper(
+    names: Annotated[
+        list[str], typer.Argument(metavar="ITEM...", help="table3, figure8 and so on; or tables, figures, all.")
+    ],
+    seeds: Annotated[int | None, typer.Option(min=1, metavar="N", help="Instead of each study's own number.")] = None,
+    settings: Settings = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the results and their sweeps go.")] = Path(
+        "runs/paper"
+    ),
+    as_json: Json = False,
+    address: Address = "local",
+    jobs: Jobs = None,
+    partition: Partition = None,
+    time: Time = None,
+    memory: Memory = None,
+    account: Account = None,
+    trials_per_task: TrialsPerTask = None,
+) -> None:
+    """Regenerate the papers' tables and figures."""
+    with boundary(as_json) as reply:
+        from hesn_cli.config.validation import suggestion
+        from hesn_cli.report.figures import canvas
+        from hesn_cli.report.paper import FIGURES, GROUPS, ITEMS, TABLES
+        from hesn_cli.studies.comparison import Study
+        from hesn_cli.studies.engines import Cluster
+
+        items = [item for name in names for item in GROUPS.get(name, [name])]
+        if unknown := [item for item in items if item not in ITEMS]:
+            raise InputError(f"{unknown[0]} is not one of the papers' items. {suggestion('', [*GROUPS, *ITEMS])}")
+        cluster = Cluster(address, jobs, partition, time, memory, account, trials_per_task)
+        studies = cache(lambda name: Study.shipped(name, out, cluster, settings or [], seeds))
+        paths, sheets = [], []
+        for item in items:
+            if item in TABLES:
+                sheets.append(TABLES[item](studies))
+                paths += sheets[-1].write(out / item)
+            else:
+                figure = FIGURES[item](studies)
+                for extension in "png", "pdf":
+                    paths.append(out / f"{item}.{extension}")
+                    canvas.save(figure, paths[-1])
+        reply({"status": "ok", "files": list(map(str, paths))}, *(sheet.terminal() for sheet in sheets))
+        log.info("Wrote %s to %s", ", ".join(items), out)

@@ -1,0 +1,100 @@
+"""A network's tangent maps, and the conditions for the echo state property."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+from scipy.sparse.linalg import svds
+
+from hesn_cli.analysis.lyapunov import Spectrum, spectrum
+from hesn_cli.blas import one_thread
+from hesn_cli.errors import HesnError
+from hesn_cli.network.lanes import padded
+from hesn_cli.network.model import Model
+from hesn_cli.network.reservoir import Reservoir, State
+from hesn_cli.streams import Stream
+
+
+class RunawayError(HesnError):
+    """A free run diverged, so it has no exponents."""
+
+
+class Orbit:
+    """A model's state after `history`, with exact tangents in the lanes beside it."""
+
+    def __init__(self, model: Model, history: np.ndarray, vectors: int) -> None:
+        self.model, self.vectors = model, vectors
+        self.state = State(model.reservoir, padded(1 + vectors), vectors)
+        self.state.x[:, 0] = model.synchronised(history[None]).x[:, 0]
+        self.outputs: list[np.ndarray] = []  # of the free run so far
+
+    def random_tangents(self) -> np.ndarray:
+        return Stream.PROBES.of(0).standard_normal((len(self.state.x), self.vectors))
+
+    def run_free(self, tangents: np.ndarray, steps: int) -> np.ndarray:
+        self.state.x[:, 1 : 1 + self.vectors] = tangents
+        outputs = self.model.scaling.outward(self.state.run_free(self.model.readout, steps)[:, :, :1])[0]
+        if (lost := np.isnan(outputs[:, 0])).any():
+            raise RunawayError(f"its free run diverged at step {sum(map(len, self.outputs)) + lost.argmax() + 1:,}")
+        self.outputs.append(outputs)
+        return self.state.x[:, 1 : 1 + self.vectors]
+
+    def drive(self, tangents: np.ndarray, u: np.ndarray) -> np.ndarray:
+        self.state.x[:, 1 : 1 + self.vectors] = tangents
+        inputs = np.zeros((*u.shape, self.state.x.shape[1]))
+        inputs[:, :, 0] = self.model.scaling.inward(u)
+        self.state.drive(inputs)
+        return self.state.x[:, 1 : 1 + self.vectors]
+
+
+def free_spectrum(model: Model, history: np.ndarray, count: int, steps: int, dt: float) -> tuple[Spectrum, np.ndarray]:
+    """The exponents of the closed loop, and the series that it made on the way."""
+    orbit = Orbit(model, history, min(count, model.reservoir.nodes))
+    return spectrum(orbit.run_free, orbit.random_tangents(), steps, dt, "the model"), np.concatenate(orbit.outputs)
+
+
+def driven_spectrum(model: Model, u: np.ndarray, dt: float) -> Spectrum:
+    """The largest exponent while the reservoir reads `u`. Below zero, it forgets its initial state."""
+    orbit, row = Orbit(model, u[:1], 1), 1
+
+    def advance(tangents: np.ndarray, steps: int) -> np.ndarray:
+        nonlocal row
+        row += steps
+        return orbit.drive(tangents, u.take(range(row - steps, row), axis=0, mode="wrap"))
+
+    return spectrum(advance, orbit.random_tangents(), min(len(u) * 9 // 10, 20_000), dt, "the driven reservoir")
+
+
+@dataclass(frozen=True)
+class LayerBound:
+    singular_value: float  # the largest of A
+    gain: float  # 1 - α + Σ|m_j| ‖A‖: the most by which a step can stretch a difference of states
+    coupling: float  # Σ|m_j| ‖W_in‖: the same for a difference of inputs
+
+
+def layer_bounds(reservoir: Reservoir) -> list[LayerBound]:
+    """Every activation has a slope of at most 1. The norms are singular values: the spectral radius bounds nothing."""
+    indptr, indices, data = reservoir.links
+    nodes = reservoir.nodes
+    w = csr_array((data, indices.astype(np.int64), indptr.astype(np.int64)), (nodes, nodes + reservoir.inputs + 1))
+    bounds, source = [], slice(nodes, -1)
+    for layer, mix in enumerate(reservoir.mix):
+        own, slope = slice(*reservoir.bounds[layer : layer + 2]), np.abs(mix[1:]).sum()
+        norm = _norm(w[own][:, own])
+        bounds.append(LayerBound(norm, float(mix[0] + slope * norm), float(slope * _norm(w[own][:, source]))))
+        source = own
+    return bounds
+
+
+def contracts_as_a_whole(bounds: list[LayerBound]) -> bool:
+    """MAF-DESN's Eq. B.7. For one layer, it is H-ESN's Theorem 3 with the singular value in place of ρ."""
+    couplings = [bound.coupling for bound in bounds[1:]] + [0.0]
+    return all(bound.gain**2 < 1 - coupling**2 for bound, coupling in zip(bounds, couplings, strict=True))
+
+
+def _norm(matrix: csr_array) -> float:
+    with one_thread():
+        if min(matrix.shape) <= 64:
+            return float(np.linalg.norm(matrix.toarray(), 2))
+        start = Stream.PROBES.of(0).standard_normal(min(matrix.shape))
+        return float(svds(matrix, k=3, v0=start, return_singular_vectors=False).max()) if matrix.nnz else 0.0

@@ -1,0 +1,131 @@
+"""Forecasts against the truth."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from hesn_cli.analysis.scores import normalised_errors
+from hesn_cli.data.series import spread
+from hesn_cli.experiment.stored import Run
+from hesn_cli.report.figures.canvas import BLUE, COLOURS, GREY, ORANGE, blank, literal, styled
+
+MAX_PANELS = 8
+
+
+@dataclass(frozen=True)
+class Shown:
+    """One of a run's forecasts."""
+
+    run: Run
+    start: int
+
+    @classmethod
+    def typical(cls, run: Run) -> "Shown":
+        """The start whose valid time is the median: never the luckiest."""
+        by_start = run.metrics["valid_steps_by_start"]
+        return cls(run, int(np.argsort(by_start, kind="stable")[(len(by_start) - 1) // 2]))
+
+    @property
+    def predicted(self) -> np.ndarray:
+        return self.run.predictions.predicted[self.start]
+
+    @property
+    def truth(self) -> np.ndarray:
+        return self.run.predictions.truth[self.start]
+
+    @property
+    def valid_steps(self) -> int:
+        return int(self.run.metrics["valid_steps_by_start"][self.start])
+
+
+def clock(run: Run) -> tuple[float, str]:
+    """The length of a step on the time axis, and that axis's label."""
+    if exponent := run.metrics["lyapunov_exponent"]:
+        return run.series.dt * exponent, "time ahead (Lyapunov times)"
+    return run.series.dt, "steps ahead" if run.series.dt == 1 else "time ahead"
+
+
+def _span(forecasts: Mapping[str, Shown]) -> int:
+    """Enough steps to see the best forecast fail."""
+    longest = max(shown.valid_steps for shown in forecasts.values())
+    return min(len(next(iter(forecasts.values())).truth), max(100, longest * 3 // 2))
+
+
+@styled
+def curves(forecasts: Mapping[str, Shown]) -> Figure:
+    """A panel for each variable. The forecasts, by label, all begin at the same row of one series."""
+    first = next(iter(forecasts.values()))
+    names, steps, (tick, unit) = first.run.metrics["variables"][:MAX_PANELS], _span(forecasts), clock(first.run)
+    time = tick * np.arange(1, steps + 1)
+    figure, panels = blank(1.0 + 1.25 * max(len(names), 1.5), len(names), sharex=True)
+    for variable, (axes, name) in enumerate(zip(panels, names, strict=True)):
+        axes.plot(time, first.truth[:steps, variable], color="black", linewidth=1.5, label="truth")
+        axes.set(ylabel=literal(name), ylim=axes.get_ylim(), xlim=(0, time[-1]))
+        for (label, shown), colour in zip(forecasts.items(), [ORANGE, BLUE, *COLOURS[2:]], strict=False):
+            legend = f"{label}: {shown.valid_steps:,} valid steps"
+            axes.plot(time, shown.predicted[:steps, variable], color=colour, linewidth=0.9, label=legend)
+            axes.axvline(tick * shown.valid_steps, color=colour, linestyle="--")
+    panels[-1].set_xlabel(unit)
+    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, columnspacing=1.2)
+    return figure
+
+
+@styled
+def fields(forecasts: Mapping[str, Shown], *, errors_only: bool = False) -> Figure:
+    """Space against time: the truth, then each forecast and its error."""
+    first = next(iter(forecasts.values()))
+    steps, (tick, unit) = _span(forecasts), clock(first.run)
+    images: list[tuple[str, np.ndarray, int | None]] = [("truth", first.truth, None)]
+    for label, shown in forecasts.items():
+        images += [] if errors_only else [(label, shown.predicted, shown.valid_steps)]
+        images += [(f"{label}: error", shown.predicted - shown.truth, shown.valid_steps)]
+    figure, panels = blank(0.5 + 1.25 * len(images), len(images), sharex=True, sharey=True)
+    limit = np.nanmax(np.abs(first.truth))
+    style: Any = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit, "aspect": "auto", "origin": "lower"}
+    for axes, (title, values, valid) in zip(panels, images, strict=True):
+        image = axes.imshow(values[:steps].T, extent=(0, tick * steps, 0.5, values.shape[1] + 0.5), **style)
+        axes.set(title=title, ylabel="variable")
+        if valid is not None:
+            axes.axvline(tick * valid, color="black", linestyle="--")
+    panels[-1].set_xlabel(f"{unit}; the dashes mark the valid time")
+    figure.colorbar(image, ax=panels, shrink=0.6, aspect=30, pad=0.02)
+    return figure
+
+
+@styled
+def error_growth(run: Run) -> Figure:
+    predictions, (tick, unit) = run.predictions, clock(run)
+    errors = normalised_errors(
+        predictions.predicted, predictions.truth, spread(run.series.u[: run.config.training_rows])
+    )
+    errors = np.maximum(np.nan_to_num(errors[:, : run.metrics["steps"]], nan=100), 1e-17)
+    time = tick * np.arange(1, errors.shape[1] + 1)
+    figure, (axes,) = blank(3.4)
+    axes.plot(time, errors[:50].T, color=GREY, alpha=0.25, linewidth=0.4)
+    low, median, high = np.percentile(errors, [25, 50, 75], axis=0)
+    axes.fill_between(time, low, high, color=BLUE, alpha=0.3, linewidth=0, label="quartiles", zorder=3)
+    axes.plot(time, median, color=BLUE, label=f"median of {len(errors)} starts", zorder=4)
+    axes.axhline(run.config.forecast.threshold, color=ORANGE, linestyle="--", label="threshold")
+    axes.set(yscale="log", xlabel=unit, ylabel="error (standard deviations)", xlim=(0, time[-1]))
+    axes.legend(loc="lower right")
+    return figure
+
+
+@styled
+def attractors(run: Run) -> Figure:
+    """The first variable against the last, a distant one or, if there is only one, against its own past."""
+    figure, panels = blank(3.4, columns=2, sharex=True, sharey=True)
+    names, steps = [literal(name) for name in run.metrics["variables"]], run.metrics["steps"]
+    other = len(names) - 1 if len(names) <= MAX_PANELS else len(names) // 8
+    first = run.series.u[:5000, 0] - run.series.u[:5000, 0].mean()
+    lag = 0 if other else next((k for k in range(1, steps // 4) if first[k:] @ first[:-k] < 0.3 * first @ first), 1)
+    sides = ("truth", run.predictions.truth, "black"), ("forecasts", run.predictions.predicted, ORANGE)
+    for axes, (title, values, colour) in zip(panels, sides, strict=True):
+        values = values[: max(1, 12_000 // steps), :steps]
+        axes.plot(values[:, lag:, 0].T, values[:, : steps - lag, other].T, color=colour, linewidth=0.25, alpha=0.7)
+        axes.set(title=title, xlabel=names[0], xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    panels[0].set_ylabel(names[other] if other else f"{names[0]}, {lag} steps earlier")
+    return figure

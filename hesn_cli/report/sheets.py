@@ -1,0 +1,71 @@
+"""A table of results as Markdown, CSV and LaTeX."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Group, RenderableType
+from rich.text import Text
+
+from hesn_cli.experiment import atomic
+from hesn_cli.report.export import as_text, write_csv
+from hesn_cli.report.terminal import number, table
+
+Cell = str | float | None
+
+_LATEX = str.maketrans(
+    {c: f"\\{c}" for c in "&%$#_{}"} | {"θ": r"$\theta$", "ρ": r"$\rho$", "Λ": r"$\Lambda$", "²": "$^2$"}
+)
+
+
+@dataclass(frozen=True)
+class Sheet:
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    note: str
+
+    @property
+    def labels(self) -> int:
+        """How many of the first columns hold text."""
+        return next((i for i, cell in enumerate(self.rows[0]) if not isinstance(cell, str)), len(self.header))
+
+    def shown(self) -> list[list[str]]:
+        return [[cell if isinstance(cell, str) else number(cell) for cell in row] for row in self.rows]
+
+    def markdown(self) -> str:
+        rule = ["---"] * self.labels + ["--:"] * (len(self.header) - self.labels)
+        lines = [f"| {' | '.join(row)} |" for row in (self.header, rule, *self.shown())]
+        return "\n".join([f"**{self.title}.** {self.note}", "", *lines, ""])
+
+    def latex(self) -> str:
+        header, *rows = (
+            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in (self.header, *self.shown())
+        )
+        columns = "l" * self.labels + "r" * (len(self.header) - self.labels)
+        caption = f"{self.title}. {self.note}".translate(_LATEX)
+        head = [
+            r"\begin{table}",
+            r"\centering",
+            rf"\caption{{{caption}}}",
+            rf"\begin{{tabular}}{{{columns}}}",
+            r"\hline",
+        ]
+        return "\n".join([*head, header, r"\hline", *rows, r"\hline", r"\end{tabular}", r"\end{table}", ""])
+
+    def terminal(self) -> RenderableType:
+        result = table(*self.header, left=self.labels)
+        for row in self.shown():
+            result.add_row(*row)
+        return Group(Text(self.title, style="bold"), result, Text(self.note), "")
+
+    def write(self, stem: Path) -> list[Path]:
+        def plain(cell: Cell) -> Cell:
+            return as_text(cell) if isinstance(cell, str) else None if cell is None or math.isnan(cell) else cell
+
+        paths = [stem.with_suffix(suffix) for suffix in (".csv", ".md", ".tex")]
+        write_csv(paths[0], self.header, ([*map(plain, row)] for row in self.rows))
+        atomic.write_text(paths[1], self.markdown())
+        atomic.write_text(paths[2], self.latex())
+        return paths

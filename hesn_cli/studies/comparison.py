@@ -1,0 +1,125 @@
+"""Compare variants of a config fairly: each is tuned with the same budget, then scored on other seeds.
+
+A study is a YAML file in configs/paper. All its work is sweeps, so it resumes and can use a cluster.
+"""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from hesn_cli.config import loader
+from hesn_cli.config.base import Count, Section
+from hesn_cli.config.validation import validate
+from hesn_cli.errors import HesnError
+from hesn_cli.experiment import run, stored
+from hesn_cli.experiment.layout import Destination
+from hesn_cli.studies import grid, summary, sweep
+from hesn_cli.studies.engines import Cluster
+from hesn_cli.studies.grid import Settings
+from hesn_cli.studies.trials import Result
+
+log = logging.getLogger(__name__)
+
+# Tuning never sees the series or the weights that are reported.
+TUNING_SEED, REPORTED_SEED = 9000, 1000
+
+
+class Variant(Section):
+    label: str
+    settings: Settings = Field(default_factory=dict)
+    published: dict[str, Any] = Field(default_factory=dict)
+
+
+class Tuning(Section):
+    seeds: Count
+    grid: dict[str, list[Any]]
+
+
+class Curve(Section):
+    variants: list[str]
+    grid: dict[str, list[Any]]
+
+
+class Plan(Section):
+    name: str
+    config: str
+    settings: Settings = Field(default_factory=dict)
+    seeds: Count
+    tuning: Tuning
+    variants: list[Variant]
+    curves: dict[str, Curve] = Field(default_factory=dict)
+    published: dict[str, Any] = Field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Study:
+    plan: Plan
+    root: Path
+    cluster: Cluster
+    options: list[str]
+
+    @classmethod
+    def shipped(cls, name: str, root: Path, cluster: Cluster, options: list[str], seeds: int | None = None) -> "Study":
+        draft = loader.read(loader.SHIPPED / "paper" / f"{name}.yaml")
+        plan = validate(Plan, draft.values | ({"seeds": seeds} if seeds else {}), draft.place)
+        return cls(plan, root / name, cluster, options)
+
+    @property
+    def variants(self) -> dict[str, Variant]:
+        return {variant.label: variant for variant in self.plan.variants}
+
+    @cached_property
+    def tuned(self) -> dict[str, Settings]:
+        """The best point of the tuning grid, for each variant."""
+        return {label: self._tune(label) for label in self.variants}
+
+    def results(self, label: str, extra: Settings | None = None, name: str = "scores") -> list[Result]:
+        """One for each seed, in order."""
+        return self._sweep(self._final(label).changed(extra or {}, ""), label, name, {}, self.plan.seeds)
+
+    def curve(self, name: str) -> dict[str, list[Result]]:
+        curve = self.plan.curves[name]
+        return {
+            label: self._sweep(self._final(label), label, name, curve.grid, self.plan.seeds) for label in curve.variants
+        }
+
+    def typical_seed(self, label: str) -> int:
+        """The one at which a variant has its median score."""
+        ranked = sorted(self.results(label), key=lambda result: summary.score_of(result["metrics"]))
+        return int(ranked[(len(ranked) - 1) // 2]["seed"])
+
+    def rerun(self, label: str, seed: int) -> stored.Run:
+        """One trial as a whole run, for its forecasts."""
+        draft = self._final(label).changed({"seed": seed, "name": f"{_slug(label)}-run", "output.states": "off"}, "")
+        return stored.Run.open(run.train(draft.validated(), Destination(root=self.root)).folder)
+
+    def _untuned(self, label: str) -> loader.Draft:
+        settings = self.plan.settings | self.variants[label].settings
+        return loader.read(self.plan.config).changed(settings, self.plan.name).with_options(self.options)
+
+    def _final(self, label: str) -> loader.Draft:
+        return self._untuned(label).changed(self.tuned[label] | {"seed": REPORTED_SEED}, self.plan.name)
+
+    def _tune(self, label: str) -> Settings:
+        tuning, draft = self.plan.tuning, self._untuned(label).changed({"seed": TUNING_SEED}, "")
+        found = summary.summarise(self._sweep(draft, label, "tuning", tuning.grid, tuning.seeds), list(tuning.grid))
+        return (found.best or found.rows[0]).settings
+
+    def _sweep(
+        self, draft: loader.Draft, label: str, name: str, axes: dict[str, list[Any]], seeds: int
+    ) -> list[Result]:
+        draft = draft.changed({"name": f"{_slug(label)}-{name}"}, "")
+        outcome = sweep.sweep(draft, grid.product(axes), seeds, self.cluster, Destination(root=self.root))
+        if outcome.ran:
+            log.info("%s, %s, %s: ran %d trials.", self.plan.name, label, name, outcome.ran)
+        if outcome.missing:
+            raise HesnError(f"{outcome.missing} trials in {outcome.store.folder} did not finish. Run this again.")
+        return outcome.asked
+
+
+def _slug(label: str) -> str:
+    return label.lower().replace(" ", "-")
