@@ -1,0 +1,24 @@
+"""A data file's contents, before any choice of what to forecast."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+
+@dataclass(frozen=True, eq=False)
+class Column:
+    """`values` are float64 with NaN, datetime64[us] with NaT, or objects (str) with None, where a cell is empty."""
+
+    name: str  # from the header, or "u1", "u2", ... by position where there is none
+    kind: Literal["number", "date", "text"]
+    values: np.ndarray
+    fault: str | None = None  # why it cannot be trusted, with the remedy; an error only if the column is used
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    columns: list[Column]
+    lines: np.ndarray  # for messages: each row's line in the file, or its row in the sheet or array, from 1
+    named: bool  # whether the names come from the file
+    notes: list[str]  # what a user should know of how the file was read
