@@ -48,7 +48,7 @@ def before_footer(columns: list[np.ndarray], layout: Layout, form: FileFormat) -
             break
         summary = SUMMARY.match(first[row]) and first[row] not in first[:row]
         alone = any(own in VALUES for own in layout.kinds) and not any(own in VALUES for _, own in cells)
-        remark = re.match(r"\W*[^\W\d]{2}|[-=_*]{3}", first[row]) and not first[row].startswith("#")
+        remark = re.match(r"\W*[^\W\d]{2}|[-=_*`]{3}", first[row]) and not first[row].startswith("#")
         if not (summary or (remark and (usual in VALUES or (alone and first[row] not in first[:row])))):
             break
         end = row

@@ -125,7 +125,7 @@ class Reading:
         if len(strays := filled[np.isnat(first)]):
             remedy = "Correct it, list it in data.missing, or set data.date_format, such as '%d/%m/%Y'."
             fault = self.fault(name, cells, strays[0], f"is not a date like the others. {remedy}")
-        elif others:
+        elif others and not (self.mark == "," and "/" in written[0]):  # decimal commas go with day first
             row = np.argmax(first != others[0])
             one, other = (stamps[row].astype("datetime64[D]") for stamps in (first, others[0]))
             remedy = "Set data.date_format, such as '%d/%m/%Y' or '%m/%d/%Y'."

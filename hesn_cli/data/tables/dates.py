@@ -6,6 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hesn_cli.errors import InputError
+
 MONTHS = "january february march april may june july august september sept october november december"
 MONTH = "|".join(f"{name}|{name[:3]}" for name in MONTHS.split())
 WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
@@ -33,7 +35,10 @@ def is_date(cell: str) -> bool:
 def convert(cells: Any, pattern: str) -> np.ndarray:
     import pandas as pd
 
-    stamps = pd.to_datetime(pd.Index(cells, dtype=object), format=pattern, errors="coerce", utc=True)
+    try:
+        stamps = pd.to_datetime(pd.Index(cells, dtype=object), format=pattern, errors="coerce", utc=True)
+    except (ValueError, re.error) as error:
+        raise InputError(f"data.date_format is no format such as '%d/%m/%Y' ({error}).", "data.date_format") from None
     return stamps.tz_localize(None).to_numpy().astype("datetime64[us]")
 
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from hesn_cli.config.file_format import FileFormat
 from hesn_cli.data.tables.cells import NUMBER, kind
-from hesn_cli.data.tables.header import COMMENT, VALUES, Row, typical
+from hesn_cli.data.tables.header import COMMENT, VALUES, Row, is_prose, typical
 from hesn_cli.errors import InputError
 
 Record = tuple[int, str]  # a row's text, and the line where it starts
@@ -68,8 +68,9 @@ def is_one_column(plain: list[Record], sample: list[str], form: FileFormat) -> b
     """Whether rows such as `11,76` and `1 234.5` are each one value, and not two."""
     if sum(kind(text, form) != "text" for text in sample) < 0.75 * len(sample):
         return False
-    numbers = [(line, text) for line, text in plain if kind(text, form) in VALUES]
-    names = [text for line, text in plain if text and line < numbers[0][0]] if numbers else []
+    numbers = [(line, text) for line, text in plain if kind(text, form) in VALUES and line != form.header]
+    above = [text for line, text in plain if text and line < numbers[0][0]] if numbers else []
+    names = [text for text in above[-1:] if "," in text or not is_prose(Row(0, [text]))]  # a title shows nothing
     commas = [(line, text) for line, text in numbers if "," in text]
     if not commas:
         return not any(" " in text for _, text in numbers) or bool(names and len(split(names[-1], BLANKS)) == 1)

@@ -43,12 +43,12 @@ def typical(rows: list) -> list:
     return rows[len(rows) // 2 :][-30:]
 
 
-def find_layout(head: list[Row], form: FileFormat, place: str, aligned: bool = False) -> Layout:
-    """`aligned` says that blanks separate the cells, so that only a row with all its cells is in its columns."""
+def find_layout(head: list[Row], form: FileFormat, place: str, separator: str = "") -> Layout:
+    aligned = separator == " "  # then only a row with all its cells is in its columns
     rows = [row for row in head if row.filled and not row.comment and row.line > (form.header or 0)]
     valued = [row for row in rows[-100:] if any(kind(cell, form) in VALUES for cell in row.cells)]
     if not valued and len(rows) < 2:
-        raise InputError("has no rows of data.")
+        raise InputError("has no rows of data" + (f" below data.header, {form.header}." if form.header else "."))
     sample = typical(valued or rows)
     width = sorted(len(row.cells) for row in sample)[len(sample) // 2] if aligned else None
     kinds = [usual_kind(cells, form) for cells in zip_longest(*(row.cells[:width] for row in sample), fillvalue="")]
@@ -61,15 +61,24 @@ def find_layout(head: list[Row], form: FileFormat, place: str, aligned: bool = F
         header = next((row for row in above if row.line == form.header), None)
         if form.header and not header:
             raise InputError(f"data.header is {form.header}, but that {place} is empty.", "data.header")
+    names = names_in(header, body, kinds, separator) if header else None
+    if header and not names:
+        if form.header or not aligned:
+            raise InputError(
+                f"{place} {header.line} has {len(header.cells)} names, but the rows below it have {len(kinds)} cells. "
+                "Correct it, or set data.header or data.separator.",
+                "data.header",
+            )
+        header = None  # a title of about as many words as there are columns
     notes = []
     skipped = [row.line for row in above if row is not header and not row.comment]
     if skipped or (header and any(kind(cell, form) in VALUES for cell in header.cells) and not form.header):
-        names = f"{place} {header.line} holds the names" if header else f"no {place} holds the names"
-        notes.append(f"The data starts at {place} {start.line}, and {names}. If not, set data.header.")
+        where = f"{place} {header.line}" if header else f"no {place}"
+        notes.append(f"The data starts at {place} {start.line}, and {where} holds the names. If not, set data.header.")
     elif not header and form.header is None and len(kinds) > 1 and numbered(start):
         notes.append(f"{place.capitalize()} {start.line} is read as a sample. If it holds names, set data.header.")
     mark = form.decimal or decimal_mark(cell for row in body for cell in row.cells[:50])
-    return Layout(names_in(header, body, kinds, place) if header else None, start.line, kinds, mark, notes)
+    return Layout(names, start.line, kinds, mark, notes)
 
 
 def first_sample(rows: list[Row], kinds: list[str], form: FileFormat, aligned: bool) -> Row:
@@ -118,7 +127,7 @@ def find_header(above: list[Row], kinds: list[str], aligned: bool) -> Row | None
     lettered = [row for row in above if not all(re.fullmatch(r"[-=_+: ]*", label(cell)) for cell in row.cells)]
     plain = [row for row in lettered if not row.comment]
     wide = [row for row in lettered if spans(row, kinds, aligned)]
-    wide = [row for row in wide if not row.comment] or [row for row in wide if len(row.cells) <= len(kinds)]
+    wide = [row for row in wide if not row.comment] or [row for row in wide if not is_prose(row)]
     if len(wide) > 1 and is_units(wide[-1], wide[-2]):
         wide.pop()
     if not wide and plain and not aligned and len(plain[-1].filled) > 1:
@@ -126,27 +135,28 @@ def find_header(above: list[Row], kinds: list[str], aligned: bool) -> Row | None
     return wide[-1] if wide else None
 
 
+def is_prose(row: Row) -> bool:
+    return any(re.search(r"(\w+ +){2}\w|[:=]", re.sub(r"[(\[].*", "", label(cell))) for cell in row.cells)
+
+
 def is_units(row: Row, previous: Row) -> bool:
+    if len(previous.filled) < len(row.filled) or (len(previous.filled) == 1 and is_prose(previous)):
+        return False  # a title, over names such as `V` or `m`
     units = sum(bool(UNIT.fullmatch(label(row.cells[position]))) for position in row.filled)
-    if len(previous.filled) == 1 and " " in label(previous.cells[previous.filled[0]]):  # a title, over `V` or `m`
-        return False
-    return len(row.filled) < len(previous.filled) == len(row.cells) or 2 * units >= len(row.filled) <= len(
-        previous.filled
-    )
+    fewer = len({*row.cells} - {""}) < len({*previous.cells} - {""})  # units repeat, or are left out
+    return fewer or 2 * units >= len(row.filled)
 
 
-def names_in(header: Row, body: list[Row], kinds: list[str], place: str) -> list[str]:
+def names_in(header: Row, body: list[Row], kinds: list[str], separator: str) -> list[str] | None:
+    """None if there are too few to tell which column each belongs to."""
     names = [re.sub(r"^'(?=[=+\-@])|^Unnamed: \d+$", "", " ".join(label(cell).splitlines())) for cell in header.cells]
     width = max((position + 1 for position, own in enumerate(kinds) if own != "empty"), default=0)
     if len(names) >= width:
         return names
-    if len(names) == width - 1:
+    if len(names) == width - 1 and separator != ",":  # there the extra cell may come of a decimal comma
         if kinds[:2] == ["date", "date"] and CLOCK.fullmatch(label(body[0].cells[1])):
             return [names[0], "", *names[1:]]  # one name over a date and its time
-        if kinds[0] != "number" or (np.diff([number(row.cells[0]) for row in body[:20]]) == 1).all():
+        counts = (np.diff([number(row.cells[0]) for row in body[:20]]) == 1).all()
+        if counts or (separator == " " and kinds[0] != "number"):
             return ["", *names]  # R and pandas give the index no cell
-    raise InputError(
-        f"{place} {header.line} has {len(names)} names, but the rows below it have {width} cells. "
-        "Correct it, or set data.header or data.separator.",
-        "data.header",
-    )
+    return None

@@ -50,7 +50,7 @@ def parse(rest: Iterator[Record], form: FileFormat) -> Table:
     if transposed(len(filled), max(filled, default=0), form.transpose, []):
         return body.from_rows(rows + as_rows(list(rest), separator), form, "line", doubtful)
 
-    layout = find_layout(rows, form, "line", aligned=separator == BLANKS)
+    layout = find_layout(rows, form, "line", separator)
     rows = [row for row in rows if row.line >= layout.start and not row.comment]
     samples = Samples(separator, layout.mark if layout.mark and layout.mark != separator else ".")
     samples.read(chain((record for record in head if record[0] >= layout.start), rest), rows, layout)
@@ -97,6 +97,8 @@ class Samples:
         mark = self.separator
         widths = [len(split(text, mark)) if mark == BLANKS or '"' in text else text.count(mark) + 1 for text in texts]
         self.widths += widths
+        # from 3.1 pandas always reads 17 digits exactly, and warns if asked to
+        exact = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
         frame = pd.read_csv(
             io.BytesIO("".join(texts).encode()),
             sep=r"\s+" if mark == BLANKS else mark,
@@ -104,11 +106,11 @@ class Samples:
             index_col=False,
             dtype=dict.fromkeys(wordy, object),
             decimal=self.mark,
-            float_precision="round_trip",
             keep_default_na=False,
             na_values=["", "NA", "NaN", "nan"],
             skipinitialspace=True,
             low_memory=False,
+            **exact,
         )
         if len(frame) != len(texts):
             raise InputError(f"a quote after line {self.lines[-1][0]} is never closed.")

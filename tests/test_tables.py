@@ -1,0 +1,286 @@
+import datetime
+import gzip
+import subprocess
+import sys
+
+import h5py
+import numpy as np
+import openpyxl
+import pytest
+import scipy.io
+from numpy.testing import assert_array_equal
+
+from hesn_cli.config.file_format import FileFormat
+from hesn_cli.data.tables import read_table, text
+from hesn_cli.errors import InputError
+
+NAN = np.nan
+XY = {"x": [1.5, 2.5, -3.0], "y": [10.0, 20.25, 1234.5]}
+UNNAMED = dict(zip(["u1", "u2"], XY.values(), strict=True))
+U = np.random.default_rng(0).normal(size=(40, 3))
+
+
+@pytest.fixture
+def read(tmp_path):
+    def run(content, name="data.csv", **form):
+        path = tmp_path / name
+        if callable(content):
+            content(path)
+        else:
+            path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_table(path, FileFormat(**form))
+
+    return run
+
+
+def check(table, expected):
+    assert [column.name for column in table.columns] == list(expected)
+    for column, values in zip(table.columns, expected.values(), strict=True):
+        assert column.fault is None
+        assert len(column.values) == len(table.lines)
+        assert_array_equal(column.values, np.array(values, dtype=column.values.dtype))
+        assert (column.kind == "number") == (not isinstance(values[0], str))
+
+
+def workbook(**sheets):
+    def write(path):
+        book = openpyxl.Workbook()
+        for title, rows in sheets.items():
+            sheet = book.create_sheet(title)
+            for row in rows:
+                sheet.append(row)
+        book.save(path)
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "x,y\n1.5,10\n2.5,20.25\n-3,1234.5",
+        "\ufeffx,y\r\n1.5,10\r\n2.5,20.25\r\n-3,1234.5\r\n,\r\n\r\n",
+        "x|y\r1.5|10\r2.5|20.25\r-3|1234.5\r",
+        "Run 3, by me\nRate,100\n\nx,y\n1.5,10\n2.5,20.25\n-3,1234.5\n",
+        "x,y\nm,[kg]\n1.5,10\n# paused\n2.5,20.25\n\n-3,1234.5\n",
+        "sep=;\nx;y;\n1,5;10;\n2,5;20,25;\n−3;1.234,5;\n",
+        '"x", "y"\n"1,5", 10\n"2,5", "20,25"\n-3, "1 234,5"\n',
+        'x,y\n1.5,1D1\n2.5,2.025e+1\n-3,"1,234.5"\n',
+        ",x,y\n0,1.5,10\n1,2.5,20.25\n2,-3,1234.5\n",
+        '"x" "y"\n"1" 1.5 10\n"2" 2.5 20.25\n"3" -3 1234.5\n',
+        ",,,\n,x,,y\n,1.5,,10\n,2.5,,20.25\n,-3,,1234.5\n",
+        "# made by numpy\n# x y\n1.5 10\n2.5 20.25\n-3 1234.5\n",
+        "# x y\n1.5,10\n2.5,20.25\n-3,1234.5\n",
+        "   x       y\n ---  ------\n 1,5      10\n 2,5   20,25\n  -3  1234,5\n",
+        "x\ty\n1.5\t10\n2.5\t20.25\n-3\t1234.5\nTotal\t1264.75\n\nSource: a lab\n",
+    ],
+)
+def test_dialects_give_the_clean_result(read, content):
+    check(read(content), XY)
+
+
+@pytest.mark.parametrize(
+    ("content", "form", "expected"),
+    [
+        ("  1.5 ;  10\n  2.5 ;  20.25\n -3 ; 1234.5\n", {}, UNNAMED),
+        ("A long title here\n1.5 10\n2.5 20.25\n-3 1234.5\n", {}, UNNAMED),
+        ("x::y\n1.5::10\n2.5::20.25\n-3::1234.5\n", {"separator": "::"}, XY),
+        ("x\n1,5\n2\n\n3,25\n\n", {}, {"x": [1.5, 2, NAN, 3.25]}),
+        ("5/6/1984;11,76\n6/6/1984;5,36\n", {}, {"u1": ["1984-06-05", "1984-06-06"], "u2": [11.76, 5.36]}),
+        ("1,5\n2,05\n", {}, {"u1": [1.5, 2.05]}),
+        ("1,5\n2,5\n", {"decimal": ","}, {"u1": [1.5, 2.5]}),
+        ("1,5\n2,5\n", {"separator": ","}, {"u1": [1, 2], "u2": [5, 5]}),
+        ("x;y\n1.234;1\n987;2\n", {"decimal": ","}, {"x": [1234, 987], "y": [1, 2]}),
+        ("x;y\n1.234;0,5\n987;2\n", {}, {"x": [1234, 987], "y": [0.5, 2]}),
+        ("400,500\n1,2\n3,4\n", {"header": 1}, {"400": [1, 3], "500": [2, 4]}),
+        ("0,1,2\n.5,1,2\n3,4,5\n", {}, {"0": [0.5, 3], "1": [1, 4], "2": [2, 5]}),
+        ("t,1,2\n0,1,2\n3,4,5\n", {}, {"t": [0, 3], "1": [1, 4], "2": [2, 5]}),
+        ("x,x,x_2\n1,2,3\n", {}, {"x": [1], "x_3": [2], "x_2": [3]}),
+        ("'=1+1,[red]x,$a$\n1,2,3\n", {}, {"=1+1": [1], "[red]x": [2], "$a$": [3]}),
+        ('x,"a\nb"\n1,"p, q"\n2,\n3,#1\n', {}, {"x": [1, 2, 3], "a b": ["p, q", None, "#1"]}),
+        ("x,y\n#N/A,null\ninf,N/A\nNA,NaN\n1,2\n", {}, {"x": [NAN, np.inf, NAN, 1], "y": [NAN, NAN, NAN, 2]}),
+        ("x,y\n?,-999.0\n1,2\n", {"missing": ["?", -999]}, {"x": [NAN, 1], "y": [NAN, 2]}),
+        ("x,y\n1,5\n2,6\n3,7\n4,8\n10,26\n", {}, {"x": [1, 2, 3, 4], "y": [5, 6, 7, 8]}),
+        ("x,1,2,3\ny,4,5,6\n", {"transpose": True}, {"x": [1, 2, 3], "y": [4, 5, 6]}),
+        ("d,x\n2020-01-01,\n2020-01-02,1\n", {}, {"d": ["2020-01-01", "2020-01-02"], "x": [NAN, 1]}),
+        ("d,x\n20200131,1\n20200201,2\n", {"date_format": "%Y%m%d"}, {"d": ["2020-01-31", "2020-02-01"], "x": [1, 2]}),
+        ("1/2/2020\n1/3/2020\n", {"date_format": "%d/%m/%Y"}, {"u1": ["2020-02-01", "2020-03-01"]}),
+        ("Date;Time;x\n13/03/2004;18.00.00;2,6\n", {}, {"Date": ["2004-03-13T18:00"], "x": [2.6]}),
+        ("time x\n2020-01-01 06:00:00 1.5\n", {}, {"time": ["2020-01-01T06:00"], "x": [1.5]}),
+    ],
+)
+def test_values(read, content, form, expected):
+    check(read(content, **form), expected)
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (["2020-03-29T01:00+01:00", "2020-03-29T03:00+02:00"], ["2020-03-29T00:00", "2020-03-29T01:00"]),
+        (["12/6/1984", "13/6/1984"], ["1984-06-12", "1984-06-13"]),
+        (["6/12/84 12:30 AM", "6/13/84 1:30 PM"], ["1984-06-12T00:30", "1984-06-13T13:30"]),
+        (["1/11/2020", "1/12/2020", "1/1/2021"], ["2020-11-01", "2020-12-01", "2021-01-01"]),
+        (["01.02.2020", "02.02.2020"], ["2020-02-01", "2020-02-02"]),
+        (["Jan 5, 2020", "February 6th, 2020"], ["2020-01-05", "2020-02-06"]),
+        (["30-Jan-20", "31-Jan-20"], ["2020-01-30", "2020-01-31"]),
+        (["1949-01", "1949-02"], ["1949-01-01", "1949-02-01"]),
+        (["2020Q1", "2020Q2"], ["2020-01-01", "2020-04-01"]),
+        (["23:59:59.5", "00:00:00"], ["1970-01-01T23:59:59.5", "1970-01-02"]),
+    ],
+)
+def test_dates(read, cells, expected):
+    check(read("when;x\n" + "".join(f"{cell};1\n" for cell in cells)), {"when": expected, "x": [1] * len(cells)})
+
+
+@pytest.mark.parametrize(
+    ("content", "kind", "message"),
+    [
+        ("x,y\n1,1\n12x,2\n3,3\n", "number", "line 3, column x: '12x' .*data.missing"),
+        ("x,y\n?,?\n2,2\n3,3\n", "number", r"line 2, column x: '\?' .*data.missing"),
+        ("x\n1\n2\n?\n", "number", r"line 4, column x: '\?'"),
+        ('x,y\n"1,234",1\n"2,345",2\n', "number", "line 2, column x: '1,234' .*data.decimal"),
+        ("x;y\n987;1\n1.234;2\n", "number", "line 3, column x: '1.234' .*data.decimal"),
+        ("x;y\n1,5;1\n2.5;2\n3,5;3\n", "number", "line 3, column x: '2.5' .*data.decimal"),
+        ("d,y\n1/1/2020,1\n1/2/2020,2\n1/3/2020,3\n", "date", "line 3, column d: '1/2/2020' .*data.date_format"),
+        ("d,y\n2020-02-28,1\n2020-02-30,2\n", "date", "line 3, column d: '2020-02-30' .*data.date_format"),
+    ],
+)
+def test_faults(read, content, kind, message):
+    column = read(content).columns[0]
+    assert column.kind == kind
+    with pytest.raises(InputError, match=message):
+        raise InputError(column.fault)
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "", "empty"),
+        ("a.csv", "x,y\n\n", "no rows"),
+        ("a.csv", "1,5\n2,5\n", "line 1: '1,5' .*data.decimal"),
+        ("a.csv", "Counts from the lab\n1,5\n2,5\n", "line 2: '1,5' .*data.decimal"),
+        ("a.csv", "t,x\n0,1,5\n1,2,7\n", "line 1 has 2 names.*data.separator"),
+        ("a.csv", "x,y\n1,2\n3,4,5\n6,7\n8,9\n1,2\n", "line 3 has 3 cells"),
+        ("a.txt", "1 2 3\n4 6\n7 8 9\n1 2 3\n", "line 2 has 2 cells"),
+        ("a.csv", "x,y,z\n1,2,3\n4,5,6\n7,8", "line 4 .*cut short"),
+        ("a.csv", 'x,y\n1,"2\n3,4\n', "line 2 .*quote"),
+        ("a.csv", "°C\n1\n".encode("cp1252"), "0xb0.*data.encoding"),
+        ("a.csv", "x\n1\n".encode("utf-16-le"), "data.encoding"),
+        ("a.csv.gz", gzip.compress(b"x\n1\n2\n")[:-12], "cannot be read"),
+        ("a.xls", "junk", "Save the data as"),
+        *[(f"a.{suffix}", "junk", "cannot be read") for suffix in ("xlsx", "npy", "npz", "mat", "h5")],
+        ("a.npy", lambda path: np.save(path, np.ones((2, 2, 2))), r"shape \(2, 2, 2\)"),
+        ("a.npy", lambda path: np.save(path, U * 1j), "complex"),
+        ("a.npy", lambda path: np.save(path, np.array([{}, {}])), "Object arrays"),
+        ("a.npz", lambda path: np.savez(path, a=U, t=U[:, 0]), r"data.part .*a \(40 x 3\), t \(40\)"),
+        ("a.xlsx", workbook(a=[[1], [2]], b=[[3], [4]]), "data.part .*a, b"),
+        ("a.xlsx", workbook(), "no rows"),
+    ],
+)
+def test_errors(read, name, content, message):
+    with pytest.raises(InputError, match=f"^{name}: .*{message}"):
+        read(content, name)
+
+
+def test_encoding_and_compression(read):
+    check(read(gzip.compress("°C\n1\n".encode("utf-16")), "a.TXT.GZ", encoding="utf-16"), {"°C": [1]})
+    with pytest.raises(InputError, match=r"data\.encoding"):
+        read("x\n1\n", encoding="utf-9")
+
+
+def test_lines_and_notes_past_the_first_block(read, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK", 1000)
+    table = read("x,y\n" + "1.5,2\n" * 1200 + "\n# pause\n2.5,oops\nTotal,2400\n")
+    assert_array_equal(table.columns[0].values, [1.5] * 1200 + [2.5])
+    assert table.lines[-2:].tolist() == [1201, 1204]
+    assert table.columns[1].fault.startswith("line 1204, column y: 'oops'")
+    assert "line 1205" in table.notes[0] and "line 1202" in table.notes[1]
+
+
+def test_sheet(read):
+    day = datetime.datetime(2020, 1, 2)
+    rows = [["Title"], [], [None, "Date", "Time", "x", "y"]]
+    rows += [[None, day, datetime.time(hour), x, str(y)] for hour, (x, y) in enumerate(zip(*XY.values(), strict=True))]
+    table = read(workbook(notes=[["About"]], data=[*rows, [None, "Total", None, 1, 1264.75]]), "a.XLSX")
+    check(table, {"Date": [f"2020-01-02T0{hour}" for hour in range(3)], **XY})
+    assert table.lines.tolist() == [4, 5, 6]
+    check(read(workbook(a=[[1], [2]], b=[[3], [], [4]]), "a.xlsx", part="b"), {"u1": [3, NAN, 4]})
+
+
+def hdf5(matlab=False, **arrays):
+    def write(path):
+        with h5py.File(path, "w", userblock_size=512) as file:
+            for name, array in arrays.items():
+                file[name] = array
+                file[name].attrs.update({"MATLAB_class": np.bytes_("double")} if matlab else {})
+
+    return write
+
+
+@pytest.mark.parametrize(
+    ("name", "write", "form", "names"),
+    [
+        ("a.npy", lambda path: np.save(path, U), {}, "u1 u2 u3"),
+        ("a.npy", lambda path: np.save(path, U.T), {"transpose": True}, "u1 u2 u3"),
+        ("a.npy", lambda path: np.save(path, np.rec.fromarrays(U.T, names="x,y,z")), {}, "x y z"),
+        ("a.npz", lambda path: np.savez(path, x=U[:, 0], y=U[:, 1], z=U[:, 2], dt=0.1), {}, "x y z"),
+        ("a.npz", lambda path: np.savez(path, a=U, b=-U), {"part": "a"}, "u1 u2 u3"),
+        ("a.mat", lambda path: scipy.io.savemat(path, {"run": {"u": U, "dt": 0.1}, "by": "me"}), {}, "u1 u2 u3"),
+        ("a.mat", hdf5(matlab=True, u=U.T, dt=[[0.1]]), {}, "u1 u2 u3"),
+        ("a.h5", hdf5(u=U, names=["x", "y", "z"]), {}, "x y z"),
+        ("a.h5", hdf5(**{"one/u": U, "two/u": -U}), {"part": "/one/u"}, "u1 u2 u3"),
+    ],
+)
+def test_arrays(read, name, write, form, names):
+    check(read(write, name, **form), dict(zip(names.split(), U.T, strict=True)))
+
+
+def test_missing_code_in_single_precision(read):
+    check(read(lambda path: np.save(path, np.float32([1, -99.9])), "a.npy", missing=[-99.9]), {"u1": [1, NAN]})
+
+
+@pytest.mark.parametrize(("name", "save"), [("a.npy", np.save), ("a.dat", np.savetxt)])
+def test_wide_files_are_transposed(read, name, save):
+    wide = np.tile(U.T, 5)
+    table = read(lambda path: save(path, wide), name)
+    check(table, dict(zip(["u1", "u2", "u3"], wide, strict=True)))
+    assert "data.transpose" in table.notes[0]
+    assert len(read(lambda path: save(path, wide), name, transpose=False).columns) == 200
+
+
+def test_npy_does_not_import_pandas(tmp_path):
+    np.save(tmp_path / "a.npy", U)
+    script = "import sys, pathlib, hesn_cli.data.tables as t; t.read_table(pathlib.Path(sys.argv[1]), t.FileFormat())"
+    subprocess.run(
+        [sys.executable, "-c", f"{script}; sys.exit('pandas' in sys.modules)", tmp_path / "a.npy"], check=True
+    )
+
+
+def test_random_tables_in_random_dialects(read):
+    rng = np.random.default_rng(1)
+
+    def pick(*choices):
+        return choices[rng.integers(len(choices))]
+
+    for _ in range(150):
+        separator, mark, length = pick(",", ";", "\t", "|", "  "), pick(".", ","), rng.integers(15, 40)
+        values = rng.normal(size=(rng.integers(2, 5), length)) * 10.0 ** rng.integers(-8, 9)
+        values[1:][rng.random(values[1:].shape) < 0.1] = NAN
+        gap = pick("NA", "nan", "#N/A", "NA" if separator == "  " else "")
+        columns = [[gap if v != v else repr(v).replace(".", mark) for v in column] for column in values.tolist()]
+        expected = list(values)
+        if pattern := pick(None, "%Y-%m-%d", "%d/%m/%Y", "%m/%d/%y", "%d.%m.%Y %H:%M", "%d %b %Y"):
+            days = np.datetime64("1999-12-20") + np.arange(length)
+            columns.insert(0, [day.strftime(pattern) for day in days.tolist()])
+            expected.insert(0, days.astype(str).tolist())
+        stem = pick("u", "x")
+        names = [f"{stem}{position + 1}" for position in range(len(columns))]
+        rows = [names] * (stem == "x") + list(zip(*columns, strict=True))
+        quote, padding = pick(True, False), pick("", " ")
+        lines = pick([], ["Measured in the lab last May", ""], ["# a comment, of some six; or seven words"])
+        for row in rows:
+            cells = (f'"{cell}"' if quote or (separator[0] in cell) else cell for cell in row)
+            lines.append((separator + padding).join(cells))
+        ending = pick("\n", "\r\n", "\r")
+        table = read(pick("", "\ufeff") + ending.join(lines) + ending * rng.integers(3))
+        check(table, dict(zip(names, expected, strict=True)))
+        assert table.named == (stem == "x")
