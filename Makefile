@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 HESN := $(BIN)/hesn
 
-.PHONY: demo test test-cluster lint bench table3 table4 table5 table7 figures paper
+.PHONY: demo test test-cluster lint bench table3 table4 table5 table7 figures paper maf-desn
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/.has-%
 
@@ -32,6 +32,10 @@ table3 table4 table5 table7 figures: $(VENV)/.has-test
 
 paper: $(VENV)/.has-test
 	$(HESN) paper all $(ARGS)
+
+# The LSTM's row needs PyTorch: .venv/bin/pip install torch
+maf-desn: $(VENV)/.has-test
+	$(BIN)/python -m benchmarks.maf_desn
 
 # These two variables pin OpenBLAS to older kernels, which would slow every library down.
 bench: $(VENV)/.has-bench  ## hesn beside reservoirpy and rclib

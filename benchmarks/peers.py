@@ -5,6 +5,7 @@ forecasts (start, step, variable). It imports its own library only, so that peak
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -47,7 +48,7 @@ WORKLOADS = {
 }
 
 
-def hesn_sections(work: Workload) -> dict[str, dict[str, object]]:
+def hesn_sections(work: Workload) -> dict[str, Any]:
     return {
         "model": {
             "units": work.units,

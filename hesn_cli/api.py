@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hesn_cli.config.schema import Config, Fit
+from hesn_cli.config.schema import Config, Fit, Forecast
 from hesn_cli.config.sources import System
 from hesn_cli.config.validation import validate
 from hesn_cli.data import systems
-from hesn_cli.data.series import as_samples
+from hesn_cli.data.series import Samples, as_samples
 from hesn_cli.errors import InputError
 from hesn_cli.network import training as network_training
 from hesn_cli.network.model import Model
@@ -21,15 +21,35 @@ __all__ = ["Model", "fit", "generate", "load", "save"]
 Section = dict[str, Any] | None
 
 
-def fit(u: ArrayLike, model: Section = None, training: Section = None, seed: int = 0) -> Model:
-    """Fit a network to all of `u` (time, variable), or to its first `training["steps"]` rows if that is given."""
+def fit(
+    u: ArrayLike,
+    model: Section = None,
+    training: Section = None,
+    seed: int = 0,
+    *,
+    targets: ArrayLike | None = None,
+    lead: int | None = None,
+) -> Model:
+    """Fit a network to all of `u` (time, variable), or to its first `training["steps"]` rows if that is given.
+
+    It learns to run free, for `Model.forecast`. Given `targets` (time, target) or a `lead`, it learns to
+    estimate the targets, by default `u` itself, that many rows ahead, for `Model.predict`.
+    """
     settings = validate(Fit, {"model": model, "training": training, "seed": seed})
-    samples = as_samples(u, "u")
-    if samples.shape[1] > 10 * len(samples):
-        raise InputError(f"u has shape {samples.shape}, but time should come first. Pass u.T.")
+    samples = Samples.of(as_samples(u, "u"))
+    if samples.inputs.shape[1] > 10 * len(samples):
+        raise InputError(f"u has shape {samples.inputs.shape}, but time should come first. Pass u.T.")
     if (settings.training.steps or 0) > len(samples):
         raise InputError(f"training.steps is {settings.training.steps}, but u has {len(samples)} rows. Leave it out.")
-    return network_training.fit(samples[: settings.training.steps], settings)
+    if targets is not None:
+        if len(wanted := as_samples(targets, "targets")) != len(samples):
+            raise InputError(
+                f"targets has {len(wanted)} rows, but u has {len(samples)}. Their rows are the same times."
+            )
+        samples = Samples(samples.inputs, wanted, np.full(wanted.shape[1], -1))
+    if targets is not None or lead is not None:
+        lead = validate(Forecast, {"lead": 1 if lead is None else lead}).lead
+    return network_training.fit(samples[: settings.training.steps], settings, lead)
 
 
 def generate(system: str, steps: int, seed: int = 0, **parameters: Any) -> np.ndarray:

@@ -10,7 +10,7 @@ import hesn_cli as hesn
 
 def problem(u, units, beta, washout=100):
     model = hesn.fit(u, {"units": units, "square": False, "input_scale": 0.1}, {"ridge": beta, "washout": washout})
-    return model, np.vstack(list(model.states(u)))[washout:-1], model.scaling.inward(u)[washout + 1 :]
+    return model, np.vstack(list(model.states(u)))[washout:-1], model.coding.read(u)[washout + 1 :]
 
 
 @pytest.mark.parametrize("beta", [1e2, 1e-2, 1e-6, 1e-8, 1e-9, 1e-10, 1e-12, 1e-14, 1e-18, 1e-24])

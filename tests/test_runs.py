@@ -101,7 +101,7 @@ def test_changed_data_is_a_different_run_and_held_out_rows_change_no_weight(cli,
     cli("train sub/own.yaml")
     np.save("sub/u.npy", np.vstack([lorenz[:1600], 3 * lorenz[3000:3400]]))
     assert "own-2" in cli("train sub/own.yaml").err
-    for name in "W_out", "scaling/scale":
+    for name in "W_out", "inputs/scale":
         np.testing.assert_array_equal(dataset("runs/own/model.h5", name), dataset("runs/own-2/model.h5", name))
     assert cli("predict sub/own.yaml --json").json == cli("predict runs/own-2 --json").json
 

@@ -141,6 +141,7 @@ def remarks(means, spread, seeds=10):
             "seed": seed,
             "metrics": {
                 "status": "ok",
+                "mode": "free_run",
                 "steps": 9999,
                 "valid_steps": 500 + mean + luck[seed] + random.normal(0, spread),
             },

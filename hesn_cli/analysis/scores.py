@@ -1,4 +1,7 @@
-"""How good forecasts are. Arrays have shape (start, step, variable), and NaN marks a diverged forecast."""
+"""How good forecasts are. Arrays have shape (start, step, variable).
+
+NaN marks divergence in a forecast, and in the truth a value that was not measured.
+"""
 
 from dataclasses import dataclass
 
@@ -19,25 +22,52 @@ def score(
     predicted: np.ndarray, truth: np.ndarray, spread: np.ndarray, threshold: float, horizons: list[int] | None = None
 ) -> Scores:
     lost = np.isnan(predicted[:, :, 0])
-    steps = int(leading(~np.isnan(truth[:, :, 0])).min())
+    steps = max(1, truth.shape[1] - int(leading(np.isnan(truth).all(axis=(0, 2))[::-1])))
     predicted, truth = predicted[:, :steps], truth[:, :steps]
     horizons = sorted({h for h in horizons or [1, 10, 100, 300, 1000, 3000] if h < steps} | {steps})
-    errors = np.ascontiguousarray((predicted - truth).transpose(0, 2, 1))
-    sums = np.add.reduceat(errors**2, [0, *horizons[:-1]], axis=2).cumsum(axis=2)
+    errors = np.ascontiguousarray(_errors(predicted, truth).transpose(0, 2, 1))
+
+    def totals(values: np.ndarray) -> np.ndarray:
+        return np.add.reduceat(values, [0, *horizons[:-1]], axis=2, dtype=float).cumsum(axis=2)
+
+    counts = np.maximum(totals(~np.isnan(truth).transpose(0, 2, 1)), 1) if np.isnan(truth).any() else horizons
     return Scores(
         steps=steps,
         valid_steps=leading(normalised_errors(predicted, truth, spread) <= threshold),
         effective_steps=leading(np.abs(errors) <= threshold * spread[:, None]),
         horizons=horizons,
-        mse=np.nan_to_num(sums / horizons, nan=np.inf).transpose(0, 2, 1),
+        mse=np.nan_to_num(totals(errors**2) / counts, nan=np.inf, posinf=np.inf).transpose(0, 2, 1),
         diverged_at=np.where(lost[:, -1], lost.argmax(axis=1) + 1, 0),
     )
 
 
 def normalised_errors(predicted: np.ndarray, truth: np.ndarray, spread: np.ndarray) -> np.ndarray:
-    """sqrt(mean over variables of ((predicted - true) / σ)²), of shape (start, step)."""
+    """sqrt(mean over the measured variables of ((predicted - true) / σ)²), of shape (start, step)."""
+    errors, gaps = _errors(predicted, truth), np.isnan(truth)
+    measured = np.maximum(len(spread) - gaps.sum(axis=2), 1) if gaps.any() else len(spread)
+    return np.sqrt((errors * errors) @ (1 / spread**2) / measured)
+
+
+def _errors(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """Zero where there is no truth."""
     errors = predicted - truth
-    return np.sqrt(np.einsum("ksv,ksv,v->ks", errors, errors, 1 / (len(spread) * spread**2)))
+    errors[np.isnan(truth)] = 0
+    return errors
+
+
+def accuracy(estimates: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
+    """MAE, RMSE and R² for each variable of one-step estimates (time, variable), where the truth was measured."""
+    known = ~np.isnan(truth)
+    errors, count = _errors(estimates, truth), known.sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        mse, mean = (errors**2).sum(axis=0) / count, np.nansum(truth, axis=0) / count
+        variance = np.nansum((truth - mean) ** 2, axis=0) / count
+        varies = variance > (1e-12 * mean) ** 2
+        return {
+            "mae": np.abs(errors).sum(axis=0) / count,
+            "rmse": np.sqrt(mse),
+            "r2": np.where(varies, 1 - mse / variance, np.nan),
+        }
 
 
 def leading(holds: np.ndarray) -> np.ndarray:

@@ -24,3 +24,11 @@ def differ(first: Sequence[float], second: Sequence[float]) -> bool:
         return False
     _, low, high = median_interval([0.0 if a == b else a - b for a, b in zip(first, second, strict=True)])
     return low > 0 or high < 0
+
+
+def beats(first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether paired scores are clearly higher: by 1% and beyond chance or, with few pairs, by half every time."""
+    gains = first - second
+    if len(first) < MIN_PAIRS:
+        return bool((gains > np.abs(second) / 2).all())
+    return bool(gains.sum() > 0.01 * abs(second.sum())) and median_interval(gains.tolist())[1] > 0

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hesn_cli.cli import generate, lyapunov, paper, plot, predict, sweep, train
+from hesn_cli.cli import generate, init, lyapunov, paper, plot, predict, sweep, train
 from hesn_cli.version import __version__
 
 app = typer.Typer(
@@ -13,7 +13,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-for command in generate.generate, train.train, predict.predict, sweep.sweep, lyapunov.lyapunov, plot.plot, paper.paper:
+for command in (
+    init.init,
+    generate.generate,
+    train.train,
+    predict.predict,
+    sweep.sweep,
+    lyapunov.lyapunov,
+    plot.plot,
+    paper.paper,
+):
     app.command()(command)
 
 

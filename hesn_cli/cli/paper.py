@@ -42,7 +42,7 @@ def paper(
         if unknown := [item for item in items if item not in ITEMS]:
             raise InputError(f"{unknown[0]} is not one of the papers' items. {suggestion('', [*GROUPS, *ITEMS])}")
         cluster = Cluster(address, jobs, partition, time, memory, account, trials_per_task)
-        studies = cache(lambda name: Study.shipped(name, out, cluster, settings or [], seeds))
+        studies = cache(lambda name: Study.shipped(name, out, cluster, settings or [], seeds=seeds))
         paths, sheets = [], []
         for item in items:
             if item in TABLES:

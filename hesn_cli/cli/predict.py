@@ -5,6 +5,7 @@ from typing import Annotated
 import typer
 
 from hesn_cli.cli.common import Json, Out, RunOrConfig, Settings, boundary
+from hesn_cli.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -12,6 +13,7 @@ log = logging.getLogger(__name__)
 def predict(
     target: RunOrConfig,
     steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Length of each forecast.")] = None,
+    data: Annotated[Path | None, typer.Option(metavar="FILE", help="New data to read, and to continue.")] = None,
     export: Annotated[Path | None, typer.Option(metavar="FILE.csv", help="Also write the forecasts as CSV.")] = None,
     settings: Settings = None,
     out: Out = None,
@@ -25,12 +27,18 @@ def predict(
         from hesn_cli.report import scores
 
         draft, home = experiment.draft_of(target)
-        draft = draft.with_options(settings or [])
-        if steps:
-            draft = draft.changed({"forecast.steps": steps}, "--steps")
-        config = draft.validated()
+        if data and not home:
+            with (draft := draft.with_options(settings or [])).blamed():
+                draft, home = experiment.draft_of(str(experiment.find_run(draft.validated(), Destination(out))))
+        own_file = getattr(draft.validated().data, "file", None) if home else None
+        draft = (experiment.with_file(draft, data) if data else draft).with_options(settings or [])
+        config = draft.changed({"forecast.steps": steps} if steps else {}, "--steps").validated()
+        sources = [getattr(config.data, "file", None), own_file]
+        if export and export.resolve() in sources:
+            raise InputError(f"--export {export} would overwrite the data. Choose another name.")
         with draft.blamed():
-            forecast = experiment.predict(home or experiment.find_run(config, Destination(out)), config)
+            home = home or experiment.find_run(config, Destination(out))
+            forecast = experiment.predict_file(home, config, steps) if data else experiment.predict(home, config)
         if export:
             csv.write_forecasts(export, forecast.series, forecast.predictions)
         reply(forecast.metrics, scores.render(forecast.metrics), "")

@@ -32,6 +32,11 @@ def either(choices: str) -> WrapValidator:
     return WrapValidator(validate)
 
 
+def _listed(value: Any) -> Any:
+    return [value] if isinstance(value, str | int | float) else value
+
+
+OneOrMore = BeforeValidator(_listed)
 AnyCase = BeforeValidator(lowered)
 _NUMBER, _WHOLE = BeforeValidator(_not_boolean), BeforeValidator(_whole)
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hesn_cli.config.base import Natural, Number, Section
+from hesn_cli.config.base import Natural, Number, OneOrMore, Section
 
 
 class FileFormat(Section):
@@ -15,4 +15,6 @@ class FileFormat(Section):
     date_format: str | None = Field(None, description="such as %d/%m/%Y")
     encoding: str | None = Field(None, description="of a text file; by default UTF-8")
     transpose: bool | None = Field(None, description="whether each row of the file is a variable")
-    missing: list[Number | str] | None = Field(None, description="codes that mean no value, such as -999")
+    missing: Annotated[tuple[Number | str, ...], OneOrMore] | None = Field(
+        None, description="codes that mean no value, such as -999"
+    )

@@ -87,11 +87,15 @@ class Training(Section):
         "standard", description="standard: zero mean and unit variance; none: the data's own units"
     )
 
-    def resolved(self, rows: int) -> "Training":
+    difference: Annotated[bool | Annotated[Literal["auto"], AnyCase], either("auto, true or false")] = Field(
+        "auto", description="learn each variable's changes instead of its level; auto: those that wander or trend"
+    )
+
+    def resolved(self, rows: int, lead: int = 1) -> "Training":
         """With `steps` and `washout` filled in, where `rows` is the default for the former."""
         steps = self.steps or rows
         washout = min(200, steps // 10) if self.washout is None else self.washout
-        if steps < (fewest := washout + (20 if self.ridge == "auto" else 3)):
+        if steps < (fewest := washout + lead + (19 if self.ridge == "auto" else 2)):
             raise InputError(
                 f"{steps} training rows are too few: with a washout of {washout} and ridge {self.ridge}, "
                 f"at least {fewest} are needed.",
@@ -101,7 +105,10 @@ class Training(Section):
 
 
 class Forecast(Section):
-    mode: Annotated[Literal["free_run"], AnyCase] = Field("free_run", description="how to forecast")
+    mode: Annotated[Literal["free_run", "one_step"], AnyCase] | None = Field(
+        None, description="free_run feeds predictions back; one_step reads the data, and is the default given targets"
+    )
+    lead: Count = Field(1, description="for one_step: how many samples ahead")
     steps: Count | None = Field(None, description="length of each forecast")
     starts: Count = Field(20, description="number of forecasts, spread over the held-out rows")
     threshold: Positive = Field(0.4, description="the error, in standard deviations, that ends the valid time")
@@ -136,13 +143,25 @@ class Config(Fit):
             raise ValueError("should be a folder's name, short and with no slash. For another place, use --out")
         return name
 
+    @model_validator(mode="after")
+    def _lead_needs_one_step(self) -> Self:
+        if self.forecast.mode == "free_run" and self.forecast.lead != 1:
+            raise InputError("is for forecast.mode one_step. A free run is as long as forecast.steps", "forecast.lead")
+        return self
+
+    @property
+    def runs_free(self) -> bool:
+        if self.forecast.mode:
+            return self.forecast.mode == "free_run"
+        return self.forecast.lead == 1 and self.data.targets in (None, self.data.columns)
+
     def resolved(self, rows: int = 0) -> "Config":
         """With the defaults that depend on the data filled in. `rows` is the length of a data file."""
         if isinstance(self.data, System):
-            training = self.training.resolved(self.data.training_steps)
-            steps = self.forecast.steps or self.data.forecast_steps
+            training = self.training.resolved(self.data.training_steps, self.forecast.lead)
+            steps = self.forecast.steps or (self.data.forecast_steps if self.runs_free else self.data.held_out - 1)
         else:
-            training = self.training.resolved(rows * 4 // 5)
+            training = self.training.resolved(rows * 4 // 5, self.forecast.lead)
             held_out = rows - (training.steps or 0)
             if held_out < 1:
                 raise InputError(
@@ -150,8 +169,10 @@ class Config(Fit):
                     f"Lower it, or leave it out to train on four fifths.",
                     "training.steps",
                 )
-            steps = self.forecast.steps or max(1, min(1000, held_out // 2))
-        forecast = self.forecast.model_copy(update={"steps": steps})
+            steps = self.forecast.steps or (max(1, min(1000, held_out // 2)) if self.runs_free else held_out)
+        forecast = self.forecast.model_copy(
+            update={"steps": steps, "mode": "free_run" if self.runs_free else "one_step"}
+        )
         return self.model_copy(update={"training": training, "forecast": forecast})
 
     @property
@@ -165,17 +186,21 @@ class Config(Fit):
         return self.forecast.steps
 
     @property
+    def starts(self) -> int:
+        return self.forecast.starts if self.runs_free else 1
+
+    @property
     def series_rows(self) -> int:
         """How many samples to generate. Only a forecast that would not fit makes the series longer."""
         assert isinstance(self.data, System)
-        return self.training_rows + max(self.data.held_out, self.forecast_rows + self.forecast.starts)
+        return self.training_rows + max(self.data.held_out, self.forecast_rows + self.starts)
 
     def as_dict(self) -> dict[str, Any]:
         """Plain values that validate to an equal config. Layers keep only their own keys, so that they inherit."""
         values = self.model_dump(mode="json", exclude_none=True)
         if self.model.layers:
             values["model"]["layers"] = [layer.model_dump(exclude_unset=True) for layer in self.model.layers]
-        values["data"] = {key: values["data"][key] for key in ("system", "file") if key in values["data"]} | values[
-            "data"
-        ]
+        values["data"] = {
+            key: values["data"][key] for key in ("system", "file", "dataset") if key in values["data"]
+        } | values["data"]
         return {key: values[key] for key in ("name", "seed", "data")} | values

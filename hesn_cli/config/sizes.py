@@ -17,7 +17,7 @@ def fit_bytes(network: Network, variables: int) -> float:
 
 
 def forecast_bytes(config: Config, variables: int) -> float:
-    return 8.0 * 5 * config.forecast.starts * config.forecast_rows * variables
+    return 8.0 * 5 * config.starts * config.forecast_rows * variables
 
 
 def run_bytes(config: Config, variables: int) -> float:

@@ -4,13 +4,21 @@ import math
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, StrictInt, StrictStr, Tag, model_validator
 
-from hesn_cli.config.base import AnyCase, Count, NonNegative, Number, Positive, Section, lowered
+from hesn_cli.config.base import AnyCase, Count, NonNegative, Number, OneOrMore, Positive, Section, either, lowered
+from hesn_cli.config.file_format import FileFormat
 from hesn_cli.errors import InputError
+
+ColumnName = Annotated[Annotated[StrictInt, Field(ge=1)] | StrictStr, either("a column's name, or its number from 1")]
+Columns = Annotated[tuple[ColumnName, ...], Field(min_length=1), OneOrMore]
 
 
 class Source(Section):
+    columns: Columns | None = Field(
+        None, description="the inputs, by name or number; by default every numeric variable"
+    )
+    targets: Columns | None = Field(None, description="what to forecast; by default all of `columns`")
     noise: NonNegative = Field(0.0, description="standard deviation of measurement noise, in the data's units")
 
 
@@ -40,6 +48,11 @@ class System(Source):
     def default_exponents(self) -> int:
         """Enough for the Kaplan-Yorke dimension."""
         return 3
+
+    @property
+    def dynamics(self) -> Self:
+        """Without the settings that only say what is observed."""
+        return self.model_copy(update={"noise": 0.0, "columns": None, "targets": None})
 
     @property
     def is_standard(self) -> bool:
@@ -154,8 +167,18 @@ class KuramotoSivashinsky(System):
         return self
 
 
-class DataFile(Source):
-    file: Path = Field(description="the series, relative to the config file")
+class DataFile(FileFormat, Source):
+    file: Path | None = Field(None, description="the series, relative to the config file")
+    dataset: Annotated[Literal["laser", "exchange_rates", "beijing_pm25"], AnyCase] | None = Field(
+        None, description="instead of a file: a public data set, downloaded once"
+    )
+    time: Annotated[Literal[False] | ColumnName, either("a column's name or number, or false")] | None = Field(
+        None, description="the time column, or false to take the rows as they come; by default it is recognised"
+    )
+    fill: Annotated[Literal["none", "previous", "drop"], AnyCase] = Field(
+        "none", description="for missing values: refuse them, repeat the last known value, or drop their rows"
+    )
+    rows: Count | None = Field(None, description="use only this many rows, from the first")
     dt: Positive | None = Field(None, description=DT)
     lyapunov_exponent: Positive | None = Field(None, description="per unit time, to give valid times in its units")
 
@@ -171,9 +194,9 @@ SOURCES: dict[str, type[Source]] = {
 def source_name(data: Any) -> str | None:
     """Which of SOURCES a `data` section asks for."""
     keys = vars(data) if isinstance(data, Source) else data if isinstance(data, dict) else {}
-    if ("system" in keys) == ("file" in keys):
+    if sum(keys.get(key) is not None for key in ("system", "file", "dataset")) != 1:
         return None
-    return "data file" if "file" in keys else str(lowered(keys["system"]))
+    return "data file" if keys.get("system") is None else str(lowered(keys["system"]))
 
 
 Data = Annotated[

@@ -63,7 +63,7 @@ def _describe(details: ErrorDetails, values: Any) -> tuple[str, str]:
         case "missing" | "union_tag_not_found":
             return (
                 key,
-                f"data should hold either `system` ({', '.join(systems)}) or `file`, as in `data: {{system: lorenz}}`.",
+                f"data should hold one of `system` ({', '.join(systems)}), `file` and `dataset`.",
             )
         case "union_tag_invalid":
             name = details["ctx"]["tag"]

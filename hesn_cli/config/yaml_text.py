@@ -37,6 +37,11 @@ def dump(values: Any) -> str:
     return yaml.dump(values, Dumper=_Dumper, sort_keys=False, allow_unicode=True)
 
 
+def inline(value: Any) -> str:
+    """A value on one line."""
+    return yaml.dump([value], Dumper=_Dumper, default_flow_style=True, allow_unicode=True, width=10**9).strip()[1:-1]
+
+
 def parse(text: bytes | str, origin: str) -> tuple[Any, dict[str, int]]:
     """The values in a document, and the line of each dotted key."""
     lines: dict[str, int] = {}

@@ -1,31 +1,220 @@
-"""Read a series from a file."""
+"""From a data file's columns to a series: choose them, put them in time order, fill gaps and encode text."""
 
 import hashlib
 import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
 from hesn_cli.config.sources import DataFile
-from hesn_cli.data.series import Series, as_samples
+from hesn_cli.data import timing
+from hesn_cli.data.series import Series, Times, find_columns
+from hesn_cli.data.tables import read_table
+from hesn_cli.data.tables.table import Column, Table
 from hesn_cli.errors import InputError
 
 log = logging.getLogger(__name__)
 
+MAX_CATEGORIES = 100
 
-def read(source: DataFile) -> Series:
-    path = source.file
-    if not path.is_file():
+
+class MissingValueError(InputError):
+    def __init__(self, message: str, whole_rows: bool) -> None:
+        super().__init__(message, "data.fill")
+        self.whole_rows = whole_rows  # as on holidays
+
+
+def locate(source: DataFile) -> Path:
+    if source.dataset:
+        from hesn_cli.data import datasets
+
+        return datasets.fetch(source.dataset)
+    assert source.file
+    if not source.file.is_file():
         raise InputError(
-            f"data.file {path} does not exist. A relative path starts at the config's folder.", "data.file"
+            f"{source.file} is not a file. A relative data.file starts at the config's folder.", "data.file"
         )
+    return source.file
+
+
+def read(source: DataFile, training_steps: int | None = None, like: Series | None = None) -> Series:
+    """With `like`, the variables are those of that series, matched by name; targets that are absent are left empty."""
+    path = locate(source)
     with path.open("rb") as file:
         checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    table = read_table(path, source)
+    with _naming(path):
+        table, clocks = _in_time_order(table, source, training_steps)
+        inputs, targets = _matching(table, clocks, like) if like else _chosen(table, clocks, source)
+        columns = {index: table.columns[index] for index in dict.fromkeys(inputs + targets)}
+        gaps = _gaps(list(columns.values()), table.lines, source.fill)
+        rows = _kept_rows(gaps, source)
+        training_steps = training_steps or len(rows) * 4 // 5
+        series = _encoded(columns, inputs, targets, gaps, rows, training_steps, like)
+    times = clocks.times and Times(clocks.times.name, clocks.times.values[rows])
+    dt = (
+        source.dt
+        or timing.step_of(clocks.times and replace(clocks.times, values=clocks.times.values[:training_steps]))
+        or 1.0
+    )
+    series = replace(series, dt=dt, times=times, checksum=checksum)
+    _say_what_was_read(path, table, clocks, columns, series, len(table.lines) - len(rows) if not source.rows else 0)
+    return series
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        values = np.lib.format.open_memmap(path, mode="r")
-    except ValueError as error:
-        raise InputError(f"{path} is not a .npy file of numbers ({error}).", "data.file") from None
-    u = as_samples(np.array(values), str(path))
-    if u.shape[1] > 10 * len(u):
-        log.warning("%s has %d rows and %d columns, so each row is read as one variable.", path.name, *u.shape)
-        u = np.ascontiguousarray(u.T)
-    return Series(u, source.dt or 1.0, tuple(f"u{column + 1}" for column in range(u.shape[1])), checksum=checksum)
+        yield
+    except InputError as error:
+        if not str(error).startswith((path.name, str(path))):
+            error.args = (f"{path.name}: {error}",)
+        raise
+
+
+def _in_time_order(table: Table, source: DataFile, training_steps: int | None) -> tuple[Table, timing.Clocks]:
+    judged = min(training_steps or len(table.lines) * 4 // 5, 10_000)
+    clocks = timing.find_clocks(table, source.time, judged)
+    if clocks.times is None:
+        return table, clocks
+    times, notes = clocks.times, list(table.notes)
+    if timing.runs_backwards(times):
+        notes.append(f"{times.name} is descending, so the rows are read from the last to the first.")
+        columns = [replace(column, values=column.values[::-1]) for column in table.columns]
+        table, times = (
+            replace(table, columns=columns, lines=table.lines[::-1]),
+            replace(times, values=times.values[::-1]),
+        )
+    notes += timing.check_steps(times, table.lines, accept_gaps=source.dt is not None)
+    return replace(table, notes=notes), replace(clocks, times=times)
+
+
+def _numeric(table: Table, clocks: timing.Clocks) -> list[int]:
+    return [i for i, column in enumerate(table.columns) if column.kind == "number" and i not in clocks.left_out]
+
+
+def _chosen(table: Table, clocks: timing.Clocks, source: DataFile) -> tuple[list[int], list[int]]:
+    names = [column.name for column in table.columns]
+    inputs = find_columns(source.columns, names, "data.columns") if source.columns else _numeric(table, clocks)
+    numbers = [index for index in inputs if table.columns[index].kind == "number"]
+    targets = find_columns(source.targets, names, "data.targets") if source.targets else numbers
+    if not (inputs and targets):
+        raise InputError(f"no column of numbers to forecast among {', '.join(names[:30])}.", "data.columns")
+    for index in inputs + targets:
+        kind = table.columns[index].kind
+        if kind == "date" or (kind == "text" and index in targets):
+            raise InputError(
+                f"column {names[index]} holds {kind}, and can be no {'target' if index in targets else 'input'}."
+            )
+    return inputs, targets
+
+
+def _matching(table: Table, clocks: timing.Clocks, like: Series) -> tuple[list[int], list[int]]:
+    owner = {f"{name}={value}": name for name, values in like.categories.items() for value in values}
+    wanted = list(dict.fromkeys(owner.get(like.names[index], like.names[index]) for index in like.inputs))
+    names = [column.name for column in table.columns]
+    if not table.named and not set(wanted) <= set(names) and len(numeric := _numeric(table, clocks)) == len(wanted):
+        names = [dict(zip(numeric, wanted, strict=True)).get(index, "") for index in range(len(names))]  # by position
+    inputs = find_columns(wanted, names, "the model's input")
+    present = [name for name in like.target_names if name.casefold() in map(str.casefold, names)]
+    targets = find_columns(present, names, "")
+    for index, name in zip(inputs + targets, wanted + present, strict=True):
+        if (table.columns[index].kind == "text") != (name in like.categories) or table.columns[index].kind == "date":
+            raise InputError(f"column {name} holds {table.columns[index].kind}, unlike the model's.")
+        table.columns[index] = replace(table.columns[index], name=name)
+    return inputs, targets
+
+
+def _gaps(columns: list[Column], lines: np.ndarray, fill: str) -> np.ndarray:
+    """(row, column): where a value is missing."""
+    for column in columns:
+        if column.fault:
+            raise InputError(column.fault)
+        if column.kind == "number" and (huge := np.abs(column.values) > 1e150).any():
+            value = column.values[huge.argmax()]
+            raise InputError(
+                f"line {lines[huge.argmax()]}, column {column.name} is {value}. Mend it, or put it in data.missing."
+            )
+    gaps = np.array([np.isnan(c.values) if c.kind == "number" else c.values == np.array(None) for c in columns]).T
+    if fill == "none" and gaps.any():
+        row, index = np.argwhere(gaps)[0]
+        raise MissingValueError(
+            f"line {lines[row]}, column {columns[index].name} has no value ({gaps.sum():,} missing in all). Set data.fill "
+            "to previous, to repeat the last known value, or to drop, to leave such rows out.",
+            whole_rows=len(columns) > 1 and bool((gaps.any(axis=1) == gaps.all(axis=1)).all()),
+        )
+    return gaps
+
+
+def _kept_rows(gaps: np.ndarray, source: DataFile) -> np.ndarray:
+    """Rows before a column's first value go too, as only the future could fill them."""
+    known = ~gaps if source.fill == "drop" else np.logical_or.accumulate(~gaps)
+    if not len(rows := np.flatnonzero(known.all(axis=1))):
+        raise InputError("no row has a value for every column. Leave the empty ones out of data.columns.")
+    return rows[: source.rows]
+
+
+def _encoded(
+    columns: dict[int, Column],
+    inputs: list[int],
+    targets: list[int],
+    gaps: np.ndarray,
+    rows: np.ndarray,
+    training_steps: int,
+    like: Series | None,
+) -> Series:
+    variables: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # values, and where they were filled
+    owned, categories = {}, {}
+    for (index, column), missing in zip(columns.items(), gaps.T, strict=True):
+        last_known = np.maximum.accumulate(np.where(missing, 0, np.arange(len(missing))))
+        values = column.values[last_known[rows]]
+        own = {column.name: values}
+        if column.kind == "text":
+            categories[column.name] = like.categories[column.name] if like else sorted(set(values[:training_steps]))
+            if len(categories[column.name]) > MAX_CATEGORIES:
+                raise InputError(
+                    f"column {column.name} is text with over {MAX_CATEGORIES} different values. Leave it out."
+                )
+            own = {f"{column.name}={category}": values == category for category in categories[column.name]}
+        variables |= {name: (values, missing[rows]) for name, values in own.items()}
+        owned[index] = list(own)
+    names = like.names if like else tuple(variables)
+    u, filled = np.zeros((len(rows), len(names))), np.ones((len(rows), len(names)), bool)
+    for position, name in enumerate(names):
+        if name in variables:
+            u[:, position], filled[:, position] = variables.pop(name)
+    place = {name: position for position, name in enumerate(names)}
+    chosen = (
+        [like.inputs, like.targets]
+        if like
+        else [[place[n] for i in own for n in owned[i]] for own in (inputs, targets)]
+    )
+    return Series(u, 1.0, names, chosen[0], chosen[1], categories, filled if filled.any() else None)
+
+
+def _say_what_was_read(
+    path: Path, table: Table, clocks: timing.Clocks, used: dict[int, Column], series: Series, dropped: int
+) -> None:
+    def listed(names: list[str]) -> str:
+        return ", ".join(names if len(names) <= 14 else [*names[:6], f"... {names[-1]} ({len(names)} in all)"])
+
+    reasons = {"text": "text; list it in data.columns to use it one-hot", "number": "not chosen", "date": "time"}
+    unused = [
+        f"{c.name} ({clocks.left_out.get(i, reasons[c.kind])})" for i, c in enumerate(table.columns) if i not in used
+    ]
+    log.info(
+        "Read %s: %s rows, dt = %g. Columns: %s.",
+        path.name,
+        f"{len(series.u):,}",
+        series.dt,
+        listed([c.name for c in used.values()]),
+    )
+    notes = [f"Left out: {listed(unused)}."] * bool(unused) + table.notes
+    notes += [f"Dropped {dropped:,} rows with missing values."] * bool(dropped)
+    if series.filled is not None and (count := series.filled[:, series.inputs].sum()):
+        notes.append(f"Filled {count:,} values from the past. Filled targets are neither learnt nor scored.")
+    for note in notes:
+        log.info("%s", note)

@@ -1,6 +1,7 @@
 """A series, and the checks that every array of samples passes."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -9,18 +10,85 @@ from hesn_cli.errors import InputError
 from hesn_cli.streams import Stream
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
+class Times:
+    name: str
+    values: np.ndarray  # numbers, or datetime64
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    """What a network learns from."""
+
+    inputs: np.ndarray  # (time, input)
+    targets: np.ndarray  # (time, target); NaN where a value was not measured
+    own: np.ndarray  # (target): the input that is the same variable, or -1
+
+    @classmethod
+    def of(cls, u: np.ndarray) -> "Samples":
+        return cls(u, u, np.arange(u.shape[1]))
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def __getitem__(self, rows: slice) -> "Samples":
+        return Samples(self.inputs[rows], self.targets[rows], self.own)
+
+
+@dataclass(frozen=True, eq=False)
 class Series:
     u: np.ndarray  # (time, variable), clean and in the data's own units
     dt: float
-    names: tuple[str, ...]
+    names: tuple[str, ...]  # a text column has a variable "column=category" for each category
+    inputs: list[int]
+    targets: list[int]
+    categories: dict[str, list[str]] = field(default_factory=dict)  # by text column
+    filled: np.ndarray | None = None  # (time, variable): where `u` repeats an earlier value
+    times: Times | None = None
     checksum: str | None = None  # of the file that it was read from
+
+    @property
+    def target_names(self) -> list[str]:
+        return [self.names[target] for target in self.targets]
 
     def observed(self, noise: float, seed: int) -> np.ndarray:
         """What the model sees. A row's noise does not depend on the length of the series."""
         if not noise:
             return self.u
         return self.u + Stream.MEASUREMENT_NOISE.of(seed).normal(0, noise, self.u.shape)
+
+    def samples(self, targets: list[int], noise: float = 0.0, seed: int = 0) -> Samples:
+        u = self.observed(noise, seed)
+        wanted = take(u, targets)
+        if self.filled is not None:
+            wanted = np.where(take(self.filled, targets), np.nan, wanted)
+        place = {variable: index for index, variable in enumerate(self.inputs)}
+        return Samples(take(u, self.inputs), wanted, np.array([place.get(target, -1) for target in targets]))
+
+    @property
+    def truth(self) -> np.ndarray:
+        """The clean targets; NaN where they were filled in."""
+        return self.samples(self.targets).targets
+
+
+def take(u: np.ndarray, variables: Sequence[int]) -> np.ndarray:
+    """Some variables, along the last axis; with no copy if they are all of them."""
+    return u if list(variables) == list(range(u.shape[-1])) else u.take(variables, axis=-1)
+
+
+def find_columns(wanted: Sequence[int | str], names: Sequence[str], key: str) -> list[int]:
+    """Positions for names, in any letter case, and for numbers from 1."""
+    positions = {name.casefold(): index for index, name in enumerate(names)} | {name: i for i, name in enumerate(names)}
+    found = []
+    for name in wanted:
+        position = positions.get(str(name), positions.get(str(name).strip().casefold()))
+        if isinstance(name, int) and name <= len(names):
+            position = name - 1
+        if position is None:
+            known = ", ".join(names[:30]) + (", ..." if len(names) > 30 else "")
+            raise InputError(f"{key} has {name!r}, but the {len(names)} columns are: {known}.", key)
+        found.append(position)
+    return list(dict.fromkeys(found))
 
 
 def spread(u: np.ndarray) -> np.ndarray:

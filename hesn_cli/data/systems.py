@@ -11,7 +11,7 @@ from hesn_cli.config.sources import KuramotoSivashinsky, Lorenz, MackeyGlass, Sy
 from hesn_cli.data.flows import Flow
 from hesn_cli.data.kuramoto_sivashinsky import Field
 from hesn_cli.data.mackey_glass import DelayLine
-from hesn_cli.data.series import Series
+from hesn_cli.data.series import Series, find_columns
 from hesn_cli.errors import InputError
 from hesn_cli.machine import require_memory
 from hesn_cli.streams import Stream
@@ -53,6 +53,9 @@ def generate(system: System, rows: int, seed: int) -> Series:
     require_memory(8.0 * (skipped + rows) * system.variables, f"{skipped + rows:,} samples", "training.steps")
     solver = solver_for(system)
     require_memory(16.0 * solver.size, "the solver's state", "data.tau")
+    names = solver.names
+    inputs = find_columns(system.columns or names, names, "data.columns")
+    targets = find_columns(system.targets, names, "data.targets") if system.targets else inputs
     state = solver.initial_state(Stream.INITIAL_STATE.of(seed))
     u = np.empty((skipped + rows, system.variables))
     with one_thread(), progress.task(f"Generating {system.system}", len(u)) as advance:
@@ -64,4 +67,4 @@ def generate(system: System, rows: int, seed: int) -> Series:
                     "data.solver_step",
                 )
             advance(len(block))
-    return Series(u[skipped:], system.dt, solver.names)
+    return Series(u[skipped:], system.dt, names, inputs, targets)

@@ -11,10 +11,11 @@ import numba
 import numpy as np
 import scipy
 
-from hesn_cli.data.series import Series
+from hesn_cli.data.series import Series, Times
 from hesn_cli.errors import InputError
 from hesn_cli.experiment.atomic import replacing
 from hesn_cli.experiment.stages import Predictions
+from hesn_cli.network.coding import Coding
 from hesn_cli.network.kernels import MIX_COLUMNS
 from hesn_cli.network.lanes import packed
 from hesn_cli.network.model import Model
@@ -24,6 +25,7 @@ from hesn_cli.version import __version__
 
 FORMAT_VERSION = 1
 MAX_THINNED_BYTES = 250_000_000
+_DATES = "microseconds since 1970-01-01"
 
 Stamp = dict[str, Any]  # {"config": the resolved config, "checksum": of a data file's values}
 
@@ -49,7 +51,7 @@ def _reading(path: Path) -> Iterator[h5py.File]:
             if (version := file.attrs["format_version"]) <= FORMAT_VERSION:
                 yield file
                 return
-    except (OSError, KeyError, ValueError, TypeError, RuntimeError, MemoryError) as error:
+    except (OSError, LookupError, AttributeError, ValueError, TypeError, RuntimeError, MemoryError) as error:
         raise InputError(
             f"{path} is damaged or not part of a run ({error}). Train again, with --force to replace it."
         ) from None
@@ -63,35 +65,54 @@ def read_stamp(path: Path) -> Stamp:
 
 def write_series(path: Path, stamp: Stamp, series: Series) -> None:
     with _writing(path, "data", stamp) as file:
-        file["u"] = series.u
+        file.update(u=series.u, inputs=series.inputs, targets=series.targets)
         file["names"] = np.array(series.names, dtype=h5py.string_dtype())
+        file["categories"] = json.dumps(series.categories)
         file.attrs["dt"] = series.dt
+        if series.filled is not None:
+            file["filled"] = series.filled
+        if times := series.times:
+            dates = times.values.dtype.kind == "M"
+            file["time"] = times.values.astype("datetime64[us]").astype(np.int64) if dates else times.values
+            file["time"].attrs.update(name=times.name, unit=_DATES if dates else "")
 
 
 def read_series(path: Path) -> Series:
     with _reading(path) as file:
-        return Series(file["u"][:], float(file.attrs["dt"]), tuple(file["names"].asstr()))
+        times, (_, variables) = None, file["u"].shape
+        if time := file.get("time"):
+            times = Times(time.attrs["name"], time[:].astype("datetime64[us]" if time.attrs["unit"] else float))
+        inputs, targets = (np.arange(variables)[file[name][:]].tolist() for name in ("inputs", "targets"))
+        names, categories = tuple(file["names"].asstr()), json.loads(file["categories"][()])
+        filled = file["filled"][:] if "filled" in file else None
+        return Series(file["u"][:], float(file.attrs["dt"]), names, inputs, targets, categories, filled, times)
 
 
 def write_model(path: Path, stamp: Stamp, model: Model) -> None:
-    reservoir = model.reservoir
+    reservoir, coding = model.reservoir, model.coding
     with _writing(path, "model", stamp) as file:
         file["W_out"] = model.readout
         file.update({f"W/{name}": array for name, array in reservoir.links._asdict().items()})
-        file.update({f"scaling/{name}": array for name, array in vars(model.scaling).items()})
-        file.update(layer_bounds=reservoir.bounds, mix=reservoir.mix)
+        for side, scaling in ("inputs", coding.inputs), ("outputs", coding.outputs):
+            file.update({f"{side}/{name}": array for name, array in vars(scaling).items()})
+        file.update(layer_bounds=reservoir.bounds, mix=reservoir.mix, own=coding.own, differenced=coding.differenced)
         file["mix"].attrs["columns"] = MIX_COLUMNS
-        file.attrs.update(inputs=reservoir.inputs, square=reservoir.square, ridge=model.ridge, solver=model.solver)
+        file.attrs.update(square=reservoir.square, lead=coding.lead, ridge=model.ridge, solver=model.solver)
 
 
 def read_model(path: Path) -> Model:
     with _reading(path) as file:
         attrs = file.attrs
+        inputs, outputs = (
+            Scaling(**{k: array[:] for k, array in file[side].items()}) for side in ("inputs", "outputs")
+        )
+        coding = Coding(
+            inputs, outputs, file["own"][:].astype(int), file["differenced"][:].astype(bool), int(attrs["lead"])
+        )
         links = packed(file["W/indptr"][:], file["W/indices"][:], file["W/data"][:])
         bounds, mix = file["layer_bounds"][:].astype(np.int64), file["mix"][:].astype(float)
-        reservoir = Reservoir(links, bounds, mix, int(attrs["inputs"]), bool(attrs["square"]))
-        scaling = Scaling(**{name: array[:] for name, array in file["scaling"].items()})
-        return Model(reservoir, scaling, file["W_out"][:].astype(float), float(attrs["ridge"]), str(attrs["solver"]))
+        reservoir = Reservoir(links, bounds, mix, len(coding.differenced), bool(attrs["square"]))
+        return Model(reservoir, coding, file["W_out"][:].astype(float), float(attrs["ridge"]), str(attrs["solver"]))
 
 
 def write_states(path: Path, stamp: Stamp, chunks: Iterable[np.ndarray], shape: tuple[int, int], whole: bool) -> None:

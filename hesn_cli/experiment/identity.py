@@ -4,12 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
-from hesn_cli.config.schema import Config
+from hesn_cli.config.schema import Config, Forecast
 from hesn_cli.config.sources import DataFile, System
 from hesn_cli.data import files
 from hesn_cli.data.series import Series
 
-NOT_THE_MODEL = ("name", "forecast", "output")
+NOT_THE_MODEL = ("name", "output", *(f"forecast.{key}" for key in Forecast.model_fields if key not in ("mode", "lead")))
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def flat(values: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def read_file(config: Config) -> Series | None:
-    return files.read(config.data) if isinstance(config.data, DataFile) else None
+    return files.read(config.data, config.training.steps) if isinstance(config.data, DataFile) else None
 
 
 def identify(config: Config, file: Series | None) -> Identity:

@@ -1,66 +1,116 @@
 """The contents of metrics.json. They depend on the config alone: no paths, dates or timings."""
 
-import math
 from typing import Any
 
 import numpy as np
 
-from hesn_cli.analysis.scores import Scores, score
+from hesn_cli.analysis.scores import Scores, accuracy, log_error, normalised_errors, score
+from hesn_cli.analysis.statistics import beats
 from hesn_cli.config.schema import Config
 from hesn_cli.config.sources import System
-from hesn_cli.data.series import Series, spread
+from hesn_cli.data.series import Series, spread, take
 from hesn_cli.errors import DivergedError
-from hesn_cli.experiment import exponents
+from hesn_cli.experiment import exponents, stages
 from hesn_cli.experiment.stages import Predictions
 from hesn_cli.network.model import Model
 
 Metrics = dict[str, Any]
+Rivals = dict[str, np.ndarray]  # forecasts by the baselines
+
+BLOCKS = 20
 
 
-def measure(config: Config, series: Series, model: Model, predictions: Predictions) -> Metrics:
-    sigma = spread(series.u[: config.training_rows])
-    forecast = config.forecast
-    scores = score(predictions.predicted, predictions.truth, sigma, forecast.threshold, forecast.horizons)
-    data = config.data
-    exponent = (
-        exponents.largest(data.model_copy(update={"noise": 0.0}))
-        if isinstance(data, System)
-        else data.lyapunov_exponent
-    )
-    diverged = scores.diverged_at[scores.diverged_at > 0]
-    starts = len(predictions.start)
-    mse = np.median(scores.mse, axis=0)
+def measure(
+    config: Config, series: Series, model: Model, predictions: Predictions, *, baselines: bool = True
+) -> Metrics:
+    sigma = spread(take(series.u, series.targets)[: config.training_rows])
+    rivals = stages.baselines(config, series, predictions) if baselines else {}
     return {
         "name": config.name,
-        "status": "diverged" if 2 * len(diverged) >= starts else "ok",
-        "reason": f"{len(diverged)} of {starts} forecasts diverged, the first at step {diverged.min()}"
-        if len(diverged)
-        else None,
-        "mode": forecast.mode,
+        "status": "ok",
+        "reason": None,
+        "mode": config.forecast.mode,
         "nodes": model.reservoir.nodes,
         "ridge": model.ridge,
         "solver": model.solver,
-        "variables": list(series.names),
+        "variables": series.target_names,
+        "differenced": [series.names[index] for index in np.array(series.inputs)[model.coding.differenced]],
         "dt": series.dt,
+        **(
+            _free_run(config, series, predictions, sigma, rivals)
+            if config.runs_free
+            else one_step(config, predictions, sigma, rivals)
+        ),
+        **({"exponents": exponents.of_model(config, series, model, 1)} if config.forecast.exponent else {}),
+    }
+
+
+def _free_run(config: Config, series: Series, predictions: Predictions, sigma: np.ndarray, rivals: Rivals) -> Metrics:
+    def scored(predicted: np.ndarray) -> Scores:
+        return score(predicted, predictions.truth, sigma, config.forecast.threshold, config.forecast.horizons)
+
+    scores, others = scored(predictions.predicted), {name: scored(rival) for name, rival in rivals.items()}
+    data, starts = config.data, len(predictions.start)
+    exponent = exponents.largest(data.dynamics) if isinstance(data, System) else data.lyapunov_exponent
+    metrics: Metrics = {
         "lyapunov_exponent": exponent,
         "starts": starts,
         "steps": scores.steps,
-        "threshold": forecast.threshold,
+        "threshold": config.forecast.threshold,
         **_valid_time(scores, series.dt, exponent),
-        "effective_steps": np.median(scores.effective_steps, axis=0).tolist(),
+        "log_error": log_error(normalised_errors(predictions.predicted, predictions.truth, sigma)[:, : scores.steps]),
         "horizons": scores.horizons,
-        "mse": _finite(mse),
-        "rmse": _finite(np.sqrt(mse)),
-        "diverged_starts": len(diverged),
-        "diverged_step": int(diverged.min()) if len(diverged) else None,
-        **({"exponents": exponents.of_model(config, series, model, 1)} if forecast.exponent else {}),
+        **_by_variable(scores),
+        "diverged_starts": int((scores.diverged_at > 0).sum()),
+        "diverged_step": None,
     }
+    if lost := metrics["diverged_starts"]:
+        first = metrics["diverged_step"] = int(scores.diverged_at[scores.diverged_at > 0].min())
+        metrics["reason"] = f"{lost} of {starts} forecasts diverged, the first at step {first}"
+        metrics["status"] = "diverged" if 2 * (scores.diverged_at > 0).sum() >= starts else "ok"
+    if others:
+        metrics["baselines"] = {
+            name: {"valid_steps": float(np.median(other.valid_steps)), **_by_variable(other)}
+            for name, other in others.items()
+        }
+        metrics["not_beaten"] = [
+            name for name, other in others.items() if not beats(scores.valid_steps, other.valid_steps)
+        ]
+    return metrics
+
+
+def _by_variable(scores: Scores) -> Metrics:
+    mse, effective = np.median(scores.mse, axis=0), np.median(scores.effective_steps, axis=0)
+    return {"effective_steps": effective.tolist(), "mse": _finite(mse), "rmse": _finite(np.sqrt(mse))}
+
+
+def one_step(config: Config, predictions: Predictions, sigma: np.ndarray, rivals: Rivals) -> Metrics:
+    estimates, truth = predictions.predicted[0], predictions.truth[0]
+
+    def listed(estimates: np.ndarray) -> Metrics:
+        return {name: _finite(values) for name, values in accuracy(estimates, truth).items()}
+
+    def by_block(estimates: np.ndarray) -> np.ndarray:
+        """Errors close in time are not independent, so whole blocks are compared."""
+        return np.array([np.nansum(block, axis=0) for block in np.array_split(np.abs(estimates - truth), BLOCKS)]).T
+
+    relative = accuracy(estimates, truth)["mae"] / sigma
+    metrics: Metrics = {"lead": config.forecast.lead, "steps": len(truth), **listed(estimates)}
+    metrics["normalised_mae"] = None if np.isnan(relative).all() else _finite(np.nanmean(relative))
+    if rivals:
+        ours, theirs = by_block(estimates), {name: by_block(rival[0]) for name, rival in rivals.items()}
+        metrics["baselines"] = {name: listed(rival[0]) for name, rival in rivals.items()}
+        metrics["not_beaten"] = [
+            [name for name in rivals if not beats(-ours[target], -theirs[name][target])] for target in range(len(ours))
+        ]
+    return metrics
 
 
 def without_a_model(config: Config, error: DivergedError) -> Metrics:
     return {
         "name": config.name,
         "status": "diverged",
+        "mode": config.forecast.mode,
         "reason": str(error),
         "diverged_step": error.step,
         "valid_steps": 0,
@@ -83,6 +133,6 @@ def _valid_time(scores: Scores, dt: float, exponent: float | None) -> Metrics:
     return metrics
 
 
-def _finite(table: np.ndarray) -> list[list[float | None]]:
-    """JSON has no infinity."""
-    return [[value if math.isfinite(value) else None for value in row] for row in table.tolist()]
+def _finite(values: np.ndarray | np.floating) -> Any:
+    """As plain lists, with None for what JSON cannot hold."""
+    return np.where(np.isfinite(values), np.asarray(values, object), np.array(None)).tolist()

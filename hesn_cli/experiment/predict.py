@@ -2,12 +2,17 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from hesn_cli.config import loader, sizes
+from hesn_cli.config.file_format import FileFormat
 from hesn_cli.config.schema import Config
-from hesn_cli.data.series import Series
+from hesn_cli.config.sources import DataFile, System
+from hesn_cli.data import files, timing
+from hesn_cli.data.series import Series, take
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import folder, hdf5, metrics, stages
 from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity, identify, read_file
@@ -52,9 +57,7 @@ def predict(home: Path, config: Config) -> Forecast:
     series, model = hdf5.read_series(home / DATA), hdf5.read_model(home / MODEL)
     identity = Identity(config.resolved(len(series.u)), stored.checksum)
     if difference := identity.difference(stored, NOT_THE_MODEL):
-        raise InputError(
-            f"the model in {home} was trained with other settings: {difference}. Only forecast.* can change."
-        )
+        raise InputError(f"the model in {home} was trained with other settings: {difference}. Train again with these.")
     sizes.check_forecast(identity.config, len(series.names))
     predictions = stages.forecast(identity.config, series, model)
     own = identity.config.forecast == stored.config.forecast and (home / PREDICTIONS).exists()
@@ -63,6 +66,59 @@ def predict(home: Path, config: Config) -> Forecast:
         file.parent.mkdir(exist_ok=True)
         hdf5.write_predictions(file, identity.stamp, predictions)
     return Forecast(file, series, predictions, metrics.measure(identity.config, series, model, predictions))
+
+
+def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
+    """Apply the model to `config.data`, a new file, and go on past its end."""
+    stored = folder.stored_identity(home)
+    if difference := Identity(config).difference(stored, (*NOT_THE_MODEL, "data")):
+        raise InputError(f"the model in {home} was trained with other settings: {difference}. Train again with these.")
+    assert isinstance(config.data, DataFile)
+    known, model = hdf5.read_series(home / DATA), hdf5.read_model(home / MODEL)
+    series = files.read(config.data, like=known)
+    _check_sampling(series, known, isinstance(stored.config.data, System))
+    series = series if series.times else replace(series, dt=known.dt)
+    u, warm_up = take(series.u, series.inputs), max(1, config.training.washout or 0)
+    if len(u) < warm_up:
+        raise InputError(
+            f"{config.data.file} has {len(u)} rows, but the model needs {warm_up}, its washout, to settle."
+        )
+    report: metrics.Metrics = {"name": config.name, "status": "ok", "variables": series.target_names, "rows": len(u)}
+    if config.runs_free or steps:
+        predicted = stages.scored(model.forecast(u[None], steps or config.forecast_rows), series)
+        predictions = stages.Predictions(predicted, np.full_like(predicted, np.nan), np.array([len(u)]))
+        lost = np.isnan(predicted[0, :, 0])
+        report |= {"mode": "free_run", "steps": len(lost)}
+        report |= {"status": "diverged", "diverged_step": int(lost.argmax()) + 1} if lost.any() else {}
+    else:
+        first = warm_up + model.coding.lead - 1
+        estimates = model.estimate(u, first, len(u) + model.coding.lead, warm_up)
+        truth = np.pad(series.truth, [(0, model.coding.lead), (0, 0)], constant_values=np.nan)[None, first:]
+        predictions = stages.Predictions(estimates[None], truth, np.array([first]))
+        rivals = stages.baselines(config, series, predictions, learnt_from=known)
+        report |= {"mode": "one_step"} | metrics.one_step(config, predictions, model.coding.outputs.spread, rivals)
+    identity = Identity(config, series.checksum)
+    (file := home / FORECASTS / _file_name(identity)).parent.mkdir(exist_ok=True)
+    hdf5.write_predictions(file, identity.stamp, predictions)
+    return Forecast(file, series, predictions, report)
+
+
+def _check_sampling(new: Series, known: Series, generated: bool) -> None:
+    ours = timing.usual_step(known.times) if known.times else known.dt if generated else None
+    theirs = timing.usual_step(new.times) if new.times else None
+    if ours is not None and theirs is not None and type(ours) is type(theirs) and abs(theirs / ours - 1) > 0.11:
+        raise InputError(f"the new data has a row every {theirs}, but the model learnt one every {ours}. Resample it.")
+
+
+def with_file(draft: loader.Draft, path: Path) -> loader.Draft:
+    """The run's config with another file, read as the run's own was."""
+    reading = {
+        key: value
+        for key, value in draft.values["data"].items()
+        if key in ("fill", "time", "dt", *FileFormat.model_fields)
+    }
+    data = ({} if "system" in draft.values["data"] else reading) | {"file": str(path)}
+    return draft.changed({"data": data}, "--data")
 
 
 def _file_name(identity: Identity) -> str:

@@ -42,6 +42,7 @@ def train(config: Config, destination: Destination) -> Outcome:
     sizes.check_fit(config.model, count_variables(config, series))
     sizes.check_forecast(config, count_variables(config, series))
     series = series or _stored_series(identity, destination) or stages.generate(config)
+    stages.training_samples(config, series)  # refuses an impossible task before a folder is taken
     with folder.claimed(identity, destination) as (home, work):
         reused = (work / METRICS).exists() and (work / MODEL).exists()
         _store_series(work, identity, series)
@@ -87,7 +88,7 @@ def _finish(work: Path, identity: Identity, series: Series) -> metrics.Metrics:
 
 def _store_states(work: Path, identity: Identity, series: Series, model: Model) -> None:
     config = identity.config
-    u = stages.training_rows(config, series)
+    u = stages.training_samples(config, series).inputs
     with progress.task("Storing states"):
         shape = (len(u), model.reservoir.nodes)
         hdf5.write_states(work / STATES, identity.stamp, model.states(u), shape, config.output.states == "whole")

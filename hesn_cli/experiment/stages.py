@@ -4,12 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hesn_cli import progress
 from hesn_cli.analysis.windows import Windows
 from hesn_cli.config.schema import Config
 from hesn_cli.config.sources import System
 from hesn_cli.data import systems
-from hesn_cli.data.series import Series
-from hesn_cli.network import training
+from hesn_cli.data.series import Samples, Series, take
+from hesn_cli.errors import InputError
+from hesn_cli.network import linear, training
 from hesn_cli.network.model import Model
 
 
@@ -26,20 +28,57 @@ def generate(config: Config) -> Series:
 
 
 def fit(config: Config, series: Series) -> Model:
-    return training.fit(training_rows(config, series), config)
+    return training.fit(training_samples(config, series), config, lead(config))
 
 
-def training_rows(config: Config, series: Series) -> np.ndarray:
-    return observed(config, series)[: config.training_rows]
+def lead(config: Config) -> int | None:
+    return None if config.runs_free else config.forecast.lead
 
 
-def forecast(config: Config, series: Series, model: Model) -> Predictions:
-    windows = Windows.spread(
-        config.training_rows, len(series.u), config.forecast.starts, config.forecast_rows, config.training.washout or 0
-    )
-    predicted = model.run_free(windows.histories(observed(config, series)), windows.steps)
-    return Predictions(predicted, windows.truth(series.u), windows.starts)
+def training_samples(config: Config, series: Series) -> Samples:
+    """A free run must predict all of its inputs, whichever of them are scored."""
+    if config.runs_free and (series.categories or not set(series.targets) <= set(series.inputs)):
+        reason = "text inputs" if series.categories else "targets that are not among data.columns"
+        raise InputError(f"a free run cannot have {reason}. Set forecast.mode to one_step.", "forecast.mode")
+    targets = series.inputs if config.runs_free else series.targets
+    return series.samples(targets, config.data.noise, config.seed)[: config.training_rows]
 
 
 def observed(config: Config, series: Series) -> np.ndarray:
-    return series.observed(config.data.noise, config.seed)
+    return take(series.observed(config.data.noise, config.seed), series.inputs)
+
+
+def forecast(config: Config, series: Series, model: Model) -> Predictions:
+    u, first, washout = observed(config, series), config.training_rows, config.training.washout or 0
+    if not config.runs_free:
+        end = min(len(u), first + config.forecast_rows)
+        return Predictions(
+            model.estimate(u, first, end, washout)[None], series.truth[None, first:end], np.array([first])
+        )
+    windows = Windows.spread(first, len(u), config.starts, config.forecast_rows, washout)
+    predicted = model.run_free(windows.histories(u), windows.steps)
+    return Predictions(scored(predicted, series), windows.truth(series.truth), windows.starts)
+
+
+def scored(forecasts: np.ndarray, series: Series) -> np.ndarray:
+    """The targets, out of a free run's forecasts of every input."""
+    return take(forecasts, [series.inputs.index(target) for target in series.targets])
+
+
+def baselines(
+    config: Config, series: Series, predictions: Predictions, learnt_from: Series | None = None
+) -> dict[str, np.ndarray]:
+    """The same forecasts by simple methods, from the same information."""
+    samples, shape = training_samples(config, learnt_from or series), predictions.predicted.shape
+    u, first, washout = observed(config, series), int(predictions.start[0]), config.training.washout or 0
+    with progress.muted():
+        model = linear.autoregression(samples, config.training, lead(config))
+        if config.runs_free:
+            mean, line = scored(samples.inputs.mean(axis=0), series), forecast(config, series, model).predicted
+        else:
+            mean, line = np.nanmean(samples.targets, axis=0), model.estimate(u, first, first + shape[1], washout)[None]
+    found = {"mean": np.broadcast_to(mean, shape)}
+    if set(series.targets) <= set(series.inputs):
+        last = predictions.start[:, None] - config.forecast.lead + (0 if config.runs_free else np.arange(shape[1]))
+        found["persistence"] = np.broadcast_to(scored(u[last], series), shape)
+    return found | {"autoregression": line}

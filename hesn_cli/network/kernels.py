@@ -237,14 +237,16 @@ def drive(
     inputs: np.ndarray,
     record: np.ndarray,
 ) -> None:
-    """Read `inputs` (time, input, lane). Unless `record` is empty, its row t begins with the features."""
+    """Read `inputs` (time, input, lane). Unless `record` is empty, begin its row t * lanes + lane with the features."""
     lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
     x, entry, samples = flat[: len(spare)], flat[len(spare) :], inputs.reshape(len(inputs), -1)
     for t in range(len(inputs)):
         _copy(samples[t], entry)
         _step(wiring, flat, spare, lanes, tangents)
         if len(record):
-            _features(x, squared, lanes, tangents, record[t])
+            _features(x, squared, lanes, tangents, spare)
+            for lane in range(lanes):
+                _copy(scratch[:, lane], record[t * lanes + lane])
 
 
 @kernel

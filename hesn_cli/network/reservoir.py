@@ -64,12 +64,12 @@ class State:
         self._squared[1::2] = reservoir.square and features
 
     def drive(self, inputs: np.ndarray, record: np.ndarray | None = None) -> None:
-        """Read `inputs` (time, input, lane), and begin each row of `record` with the features (node, lane)."""
+        """Read `inputs` (time, input, lane), and begin a row of `record` with the features of each step and lane."""
         assert inputs.shape[1:] == (self.reservoir.inputs, self.x.shape[1])
         if record is None:
             record = np.empty((0, 0))
         else:
-            assert len(record) == len(inputs) and record.shape[1] >= self.x.size
+            assert len(record) == len(inputs) * self.x.shape[1] and record.shape[1] >= len(self.x)
         inputs = np.require(inputs, float, ["C", "W"])
         kernels.drive(*self._arguments, self._squared.ravel(), inputs, record)
 

@@ -1,13 +1,15 @@
-"""`ridge: auto`. The best β is set by the stability of the closed loop, so it is chosen by free runs."""
+"""`ridge: auto`. For a model that runs free, stability sets the best β, so free runs choose it."""
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
 from hesn_cli import progress
 from hesn_cli.analysis.scores import log_error, normalised_errors
 from hesn_cli.analysis.windows import Windows
+from hesn_cli.data.series import Samples, spread
 from hesn_cli.network.model import Model
 from hesn_cli.network.ridge import EPSILON
 
@@ -20,23 +22,41 @@ def validation_rows(rows: int) -> int:
     return min(rows // 5, 8 * MAX_HORIZON)
 
 
-def choose_ridge(model_at: Callable[[float], Model], energy: float, u: np.ndarray, split: int, washout: int) -> float:
-    """The β whose model, fitted before row `split`, best forecasts the rows from there on."""
-    windows = Windows.spread(split, len(u), STARTS, min(MAX_HORIZON, (len(u) - split) // 2), washout)
-    histories, truth = windows.histories(u), windows.truth(u)
-    candidates = _candidates(energy)
-    losses = []
-    with progress.task("Choosing the ridge", len(candidates)) as advance, progress.muted():
-        for beta in candidates:
-            model = model_at(beta)
-            losses.append(
-                log_error(normalised_errors(model.run_free(histories, windows.steps), truth, model.scaling.spread))
-            )
-            advance(1)
-    return candidates[int(np.argmin(losses))]
+@dataclass(frozen=True)
+class Validation:
+    samples: Samples
+    first: int  # the first row that no candidate has learnt
+    washout: int
+    runs_free: bool
+
+    def best_ridge(self, model_at: Callable[[float], Model], energy: float) -> float:
+        candidates, losses = _candidates(energy, self.runs_free), []
+        loss = self._free_run_loss() if self.runs_free else self._one_step_loss()
+        with progress.task("Choosing the ridge", len(candidates)) as advance, progress.muted():
+            for beta in candidates:
+                losses.append(loss(model_at(beta)))
+                advance(1)
+        good_enough = np.array(losses) <= min(losses) + (0.02 if self.runs_free else 0.0005)
+        return candidates[int(good_enough.argmax())]  # of near ties, the largest is the safest
+
+    def _free_run_loss(self) -> Callable[[Model], float]:
+        u, end = self.samples.inputs, len(self.samples)
+        windows = Windows.spread(self.first, end, STARTS, min(MAX_HORIZON, (end - self.first) // 2), self.washout)
+        histories, truth, sigma = windows.histories(u), windows.truth(self.samples.targets), spread(u)
+        return lambda model: log_error(normalised_errors(model.run_free(histories, windows.steps), truth, sigma))
+
+    def _one_step_loss(self) -> Callable[[Model], float]:
+        truth = self.samples.targets[self.first :]
+
+        def loss(model: Model) -> float:
+            estimates = model.estimate(self.samples.inputs, self.first, len(self.samples), self.washout)
+            return math.log(np.nansum(np.abs(estimates - truth) / model.coding.outputs.spread) + 1e-300)
+
+        return loss
 
 
-def _candidates(energy: float) -> list[float]:
+def _candidates(energy: float, runs_free: bool) -> list[float]:
     """Every second power of ten, from heavy smoothing down to the rounding error of the features."""
-    top = 2 * math.floor(math.log10(max(energy, 1e-200) * 1e-3) / 2)
-    return [float(f"1e{power}") for power in range(top, top - 40, -2) if 10.0**power > 1e-3 * EPSILON**2 * energy]
+    energy = max(energy, 1e-200)
+    top = 2 * math.floor(math.log10(energy * (1e-3 if runs_free else 100)) / 2)
+    return [float(f"1e{power}") for power in range(top, top - 50, -2) if 10.0**power > 1e-3 * EPSILON**2 * energy]

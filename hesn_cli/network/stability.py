@@ -16,7 +16,7 @@ from hesn_cli.streams import Stream
 
 
 class RunawayError(HesnError):
-    """A free run diverged, so it has no exponents."""
+    """There is no bounded free run, so there are no exponents."""
 
 
 class Orbit:
@@ -33,16 +33,18 @@ class Orbit:
 
     def run_free(self, tangents: np.ndarray, steps: int) -> np.ndarray:
         self.state.x[:, 1 : 1 + self.vectors] = tangents
-        outputs = self.model.scaling.outward(self.state.run_free(self.model.readout, steps)[:, :, :1])[0]
+        outputs = self.model.coding.outputs.outward(self.state.run_free(self.model.readout, steps)[:, :, :1])[0]
         if (lost := np.isnan(outputs[:, 0])).any():
-            raise RunawayError(f"its free run diverged at step {sum(map(len, self.outputs)) + lost.argmax() + 1:,}")
+            step = sum(map(len, self.outputs)) + lost.argmax() + 1
+            raise RunawayError(f"its free run diverged at step {step:,}; a larger ridge or training.noise may help")
         self.outputs.append(outputs)
         return self.state.x[:, 1 : 1 + self.vectors]
 
     def drive(self, tangents: np.ndarray, u: np.ndarray) -> np.ndarray:
+        """`u` is in the network's units."""
         self.state.x[:, 1 : 1 + self.vectors] = tangents
         inputs = np.zeros((*u.shape, self.state.x.shape[1]))
-        inputs[:, :, 0] = self.model.scaling.inward(u)
+        inputs[:, :, 0] = u
         self.state.drive(inputs)
         return self.state.x[:, 1 : 1 + self.vectors]
 
@@ -55,7 +57,7 @@ def free_spectrum(model: Model, history: np.ndarray, count: int, steps: int, dt:
 
 def driven_spectrum(model: Model, u: np.ndarray, dt: float) -> Spectrum:
     """The largest exponent while the reservoir reads `u`. Below zero, it forgets its initial state."""
-    orbit, row = Orbit(model, u[:1], 1), 1
+    orbit, row, u = Orbit(model, u[:1], 1), 1, model.coding.read(u)
 
     def advance(tangents: np.ndarray, steps: int) -> np.ndarray:
         nonlocal row

@@ -2,106 +2,106 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import groupby
 
 import numpy as np
 
 from hesn_cli import progress
-from hesn_cli.config.schema import Fit, Ridge
+from hesn_cli.config.schema import Fit, Ridge, Training
 from hesn_cli.config.sizes import check_fit
-from hesn_cli.errors import DivergedError
-from hesn_cli.network import ridge, weights
-from hesn_cli.network.model import CHUNK, Model
-from hesn_cli.network.reservoir import GROWTH_LIMIT, Reservoir, State
-from hesn_cli.network.scaling import Scaling
-from hesn_cli.network.selection import choose_ridge, validation_rows
+from hesn_cli.data.series import Samples
+from hesn_cli.errors import InputError
+from hesn_cli.network import ridge, selection, weights
+from hesn_cli.network.coding import Coding
+from hesn_cli.network.model import Model
+from hesn_cli.network.reading import Reader
+from hesn_cli.network.reservoir import Reservoir
 from hesn_cli.streams import Stream
 
 
-def fit(u: np.ndarray, settings: Fit) -> Model:
-    """Learn to predict each row of `u` (time, variable) from those before it."""
-    return fit_each(u, settings, [settings.training.ridge])[settings.training.ridge]
+def fit(samples: Samples, settings: Fit, lead: int | None = None) -> Model:
+    """Learn the targets `lead` rows ahead or, with no lead, to run free."""
+    return fit_each(samples, settings, lead, [settings.training.ridge])[settings.training.ridge]
 
 
-def fit_each(u: np.ndarray, settings: Fit, ridges: Sequence[Ridge]) -> dict[Ridge, Model]:
+def fit_each(samples: Samples, settings: Fit, lead: int | None, ridges: Sequence[Ridge]) -> dict[Ridge, Model]:
     """A model for each β, the very one that `fit` would give, with the passes and factors shared."""
-    training = settings.training.resolved(len(u))
-    assert training.steps == len(u) and training.washout is not None
-    check_fit(settings.model, u.shape[1])
-    scaling = Scaling.of(u, training.scale == "standard")
-    reservoir = weights.draw(settings.model, u.shape[1], settings.seed)
-    lesson = _Lesson(reservoir, scaling, u, training.washout, training.noise, settings.seed)
-    fixed = sorted({beta for beta in ridges if beta != "auto"})
-    models = _fit_at(lesson, fixed)
-    models |= _fit_at(lesson, [beta for beta in fixed if beta not in models], ridge.Triangle)
-    return models | ({"auto": _fit_choosing_ridge(lesson)} if "auto" in ridges else {})
+    check_fit(settings.model, samples.inputs.shape[1])
+    training = settings.training.resolved(len(samples), lead or 1)
+    reservoir = weights.draw(settings.model, samples.inputs.shape[1], settings.seed)
+    return Lesson(reservoir, samples, training, lead, settings.seed).models(ridges)
 
 
-@dataclass(frozen=True)
-class _Lesson:
-    reservoir: Reservoir
-    scaling: Scaling
-    u: np.ndarray
-    washout: int
-    noise: float
-    seed: int
+class Lesson:
+    """A reservoir, and the rows to teach it, in its own units."""
 
-    def chunks(self, pause: int = 0) -> Iterator[tuple[int, np.ndarray]]:
-        """Rows [features after u[t], u[t + 1]] past the washout, in a reused buffer, and the t that comes next.
+    def __init__(self, reservoir: Reservoir, samples: Samples, training: Training, lead: int | None, seed: int) -> None:
+        self.reservoir, self.samples, self.washout, self.runs_free = reservoir, samples, training.washout or 0, not lead
+        self.coding = Coding.of(samples, training, lead or 1)
+        self.inputs, self.wanted = self.coding.read(samples.inputs), self.coding.wanted(samples)
+        self.usable = ~np.isnan(self.wanted.sum(axis=1)) & (np.arange(len(self.wanted)) >= self.washout)
+        if not self.usable.any():
+            raise InputError("no training row after the washout has a value for every target.", "training.washout")
+        if training.noise:
+            size = training.noise * self.coding.inputs.spread / self.coding.inputs.scale
+            self.inputs += size * Stream.TRAINING_NOISE.of(seed).standard_normal(self.inputs.shape)
 
-        One chunk ends at t = `pause`.
-        """
-        u, nodes, end = self.u, self.reservoir.nodes, len(self.u) - 1
-        state, random = State(self.reservoir), Stream.TRAINING_NOISE.of(self.seed)
-        buffer = np.empty((min(CHUNK, end), nodes + u.shape[1]))
-        largest_input = np.max(
-            (np.abs(self.scaling.mean - self.scaling.offset) + self.scaling.reach) / self.scaling.scale
-        )
-        limit = GROWTH_LIMIT * max(1.0, largest_input)
-        edges = sorted({*range(0, self.washout, CHUNK), *range(self.washout, end, CHUNK), pause, end})
-        with progress.task("Fitting", end) as advance:
-            for first, last in pairwise(edges):
-                inputs, rows = u[first:last], buffer[: last - first]
-                if self.noise:
-                    inputs = inputs + random.standard_normal(inputs.shape) * (self.noise * self.scaling.spread)
-                state.drive(self.scaling.inward(inputs)[:, :, None], rows)
-                if not np.abs(state.x).max() < limit:
-                    sound = np.abs(rows[:-1, :nodes:2]).max(axis=1) < limit  # these nodes are never squared
-                    raise DivergedError(first + 1 + int(np.append(sound, False).argmin()))
-                if first >= self.washout:
-                    rows[:, nodes:] = self.scaling.inward(u[first + 1 : last + 1])
-                    yield last, rows
-                advance(last - first)
+    def models(self, ridges: Sequence[Ridge]) -> dict[Ridge, Model]:
+        fixed = sorted({beta for beta in ridges if beta != "auto"})
+        models = self._at(fixed)
+        models |= self._at([beta for beta in fixed if beta not in models], ridge.Triangle)
+        return models | ({"auto": self._choosing_ridge()} if "auto" in ridges else {})
 
-    def model(self, factor: ridge.Factor, beta: float, *, last: bool = False) -> Model:
-        return Model(self.reservoir, self.scaling, factor.solve(beta, last=last), beta, factor.name)
+    def _at(self, betas: list[float], kind: type[ridge.Factor] | None = None) -> dict[Ridge, Model]:
+        """Leaves out any β for which the normal equations turn out not to be accurate."""
+        if not betas:
+            return {}
+        nodes, served = self.reservoir.nodes, dict[ridge.Factor, list[float]]()
+        with progress.task("Fitting", int(self.usable.sum())) as advance:
+            for rows in self._rows(self._reader(), len(self.wanted)):
+                if not served:
+                    energy = ridge.energy_of(rows[:, :nodes]) * self.usable.sum() / len(rows)
+                    kinds = {beta: kind or ridge.factor_for(beta, energy) for beta in betas}
+                    served = {
+                        own(nodes, self.wanted.shape[1]): list(some) for own, some in groupby(betas, kinds.__getitem__)
+                    }
+                for factor in served:
+                    factor.add(rows)
+                advance(len(rows))
+        models: dict[Ridge, Model] = {}
+        for factor, its_betas in served.items():
+            for beta in its_betas:
+                with suppress(ridge.IllConditionedError):
+                    models[beta] = self._model(factor, beta, last=beta == its_betas[-1])
+        return models
 
+    def _choosing_ridge(self) -> Model:
+        """Pause before the last rows, to try each β on them. Then they join the same factor."""
+        end, reader = len(self.wanted), self._reader()
+        pause = end - selection.validation_rows(end - self.washout)
+        factor = ridge.Triangle(self.reservoir.nodes, self.wanted.shape[1])
+        with progress.task("Fitting", int(self.usable.sum())) as advance:
 
-def _fit_at(lesson: _Lesson, betas: list[float], kind: type[ridge.Factor] | None = None) -> dict[Ridge, Model]:
-    """Leaves out any β for which the normal equations turn out not to be accurate."""
-    nodes, served = lesson.reservoir.nodes, dict[ridge.Factor, list[float]]()
-    for _, rows in lesson.chunks() if betas else []:
-        if not served:
-            energy = ridge.energy_of(rows[:, :nodes]) * (len(lesson.u) - lesson.washout) / len(rows)
-            kinds = {beta: kind or ridge.factor_for(beta, energy) for beta in betas}
-            served = {own(nodes, lesson.u.shape[1]): list(group) for own, group in groupby(betas, kinds.__getitem__)}
-        for factor in served:
-            factor.add(rows)
-    models: dict[Ridge, Model] = {}
-    for factor, its_betas in served.items():
-        for beta in its_betas:
-            with suppress(ridge.IllConditionedError):
-                models[beta] = lesson.model(factor, beta, last=beta == its_betas[-1])
-    return models
+            def learn(until: int) -> None:
+                for rows in self._rows(reader, until):
+                    factor.add(rows)
+                    advance(len(rows))
 
+            learn(pause)
+            held_out = selection.Validation(self.samples, pause + self.coding.lead, self.washout, self.runs_free)
+            beta = held_out.best_ridge(lambda beta: self._model(factor, beta), factor.energy)
+            learn(end)
+        return self._model(factor, beta, last=True)
 
-def _fit_choosing_ridge(lesson: _Lesson) -> Model:
-    """Pause before the last rows, to try each β on them. Then they join the same factor."""
-    split = len(lesson.u) - validation_rows(len(lesson.u) - lesson.washout)
-    factor, beta = ridge.Triangle(lesson.reservoir.nodes, lesson.u.shape[1]), 0.0
-    for last, rows in lesson.chunks(pause=split - 1):
-        factor.add(rows)
-        if last == split - 1:
-            beta = choose_ridge(lambda beta: lesson.model(factor, beta), factor.energy, lesson.u, split, lesson.washout)
-    return lesson.model(factor, beta, last=True)
+    def _reader(self) -> Reader:
+        return Reader(self.reservoir, self.inputs, self.wanted.shape[1])
+
+    def _rows(self, reader: Reader, end: int) -> Iterator[np.ndarray]:
+        """Chunks of rows [features, wanted outputs]."""
+        for times, rows in reader.until(end):
+            rows[:, self.reservoir.nodes :] = self.wanted[times]
+            if (usable := self.usable[times]).any():
+                yield rows if usable.all() else rows[usable]
+
+    def _model(self, factor: ridge.Factor, beta: float, *, last: bool = False) -> Model:
+        return Model(self.reservoir, self.coding, factor.solve(beta, last=last), beta, factor.name)

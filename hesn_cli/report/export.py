@@ -3,8 +3,12 @@
 import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
-from hesn_cli.data.series import Series
+import numpy as np
+
+from hesn_cli.data import timing
+from hesn_cli.data.series import Series, Times
 from hesn_cli.experiment.atomic import replacing
 from hesn_cli.experiment.stages import Predictions
 
@@ -23,15 +27,23 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
 
 
 def write_forecasts(path: Path, series: Series, predictions: Predictions) -> None:
-    """One row for each start and step. A diverged forecast's cells are empty."""
+    """A row for each step, with its time; and with its start and step if there are several. NaN is left empty."""
+    starts, (_, steps, _) = predictions.start.tolist(), predictions.predicted.shape
+    name, times = _times(series, max(starts) + steps)
+    several = len(starts) > 1
     rows = (
-        [
-            start,
-            step + 1,
-            float(f"{(start + step) * series.dt:.15g}"),
-            *(value if value == value else "" for value in values),
-        ]
-        for start, forecast in zip(predictions.start.tolist(), predictions.predicted, strict=True)
+        [*[start, step + 1] * several, times[start + step], *(value if value == value else "" for value in values)]
+        for start, forecast in zip(starts, predictions.predicted, strict=True)
         for step, values in enumerate(forecast.tolist())
     )
-    write_csv(path, ["start", "step", "time", *series.names], rows)
+    write_csv(path, [*["start", "step"] * several, name, *series.target_names], rows)
+
+
+def _times(series: Series, rows: int) -> tuple[str, list[str]]:
+    """The file's own time column, continued past its end; or else time from zero."""
+    times = series.times or Times("time", series.dt * np.arange(len(series.u)))
+    values = np.concatenate([times.values, timing.continued(times, max(0, rows - len(series.u)), series.dt)])
+    if values.dtype.kind != "M":
+        return times.name, [f"{time:.15g}" for time in values.tolist()]
+    unit: Any = next(unit for unit in ("D", "s", "ms", "us") if (values.astype(f"datetime64[{unit}]") == values).all())
+    return times.name, [text.replace("T", " ") for text in np.datetime_as_string(values, unit).tolist()]

@@ -14,15 +14,26 @@ from hesn_cli.studies.sweep import Outcome
 
 MAX_ROWS = 60  # of a larger grid, the terminal shows the best
 BAR = 20
-_COLUMNS = ("status", "valid_steps", "valid_time", "valid_lyapunov_times", "diverged_starts", "ridge", "reason")
+_COLUMNS = (
+    "status",
+    "valid_steps",
+    "valid_time",
+    "valid_lyapunov_times",
+    "diverged_starts",
+    "normalised_mae",
+    "ridge",
+    "reason",
+)
 
 
 def render(summary: Summary) -> RenderableType:
     rows = summary.rows
     shortened = len(rows) > MAX_ROWS
     if shortened:
-        rows = sorted(rows, key=lambda row: -row.median)[: MAX_ROWS // 4]
-    result = table(*summary.keys, "valid steps", "95% interval", "seeds", "lost", "", left=len(summary.keys))
+        rows = (summary.ranked or rows)[: MAX_ROWS // 4]
+    result = table(
+        *summary.keys, summary.metric.replace("_", " "), "95% interval", "seeds", "lost", "", left=len(summary.keys)
+    )
     result.columns[-1].justify, result.columns[-1].overflow = "left", "crop"
     top = max(row.median for row in rows) or 1
     for row in rows:

@@ -4,6 +4,7 @@ A study is a YAML file in configs/paper. All its work is sweeps, so it resumes a
 """
 
 import logging
+import random
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from pydantic import Field
 
 from hesn_cli.config import loader
 from hesn_cli.config.base import Count, Section
+from hesn_cli.config.sources import DataFile
 from hesn_cli.config.validation import validate
 from hesn_cli.errors import HesnError
 from hesn_cli.experiment import run, stored
@@ -21,6 +23,7 @@ from hesn_cli.studies import grid, summary, sweep
 from hesn_cli.studies.engines import Cluster
 from hesn_cli.studies.grid import Settings
 from hesn_cli.studies.trials import Result
+from hesn_cli.studies.validation import within_training_rows
 
 log = logging.getLogger(__name__)
 
@@ -31,11 +34,13 @@ TUNING_SEED, REPORTED_SEED = 9000, 1000
 class Variant(Section):
     label: str
     settings: Settings = Field(default_factory=dict)
+    grid: dict[str, list[Any]] = Field(default_factory=dict)  # its own settings to tune, within the same budget
     published: dict[str, Any] = Field(default_factory=dict)
 
 
 class Tuning(Section):
     seeds: Count
+    points: Count | None = None  # drawn at random from the grid; by default all of it
     grid: dict[str, list[Any]]
 
 
@@ -63,10 +68,10 @@ class Study:
     options: list[str]
 
     @classmethod
-    def shipped(cls, name: str, root: Path, cluster: Cluster, options: list[str], seeds: int | None = None) -> "Study":
-        draft = loader.read(loader.SHIPPED / "paper" / f"{name}.yaml")
-        plan = validate(Plan, draft.values | ({"seeds": seeds} if seeds else {}), draft.place)
-        return cls(plan, root / name, cluster, options)
+    def shipped(cls, file: str, root: Path, cluster: Cluster, options: list[str], **changes: Any) -> "Study":
+        draft = loader.read(loader.SHIPPED / "paper" / f"{file}.yaml")
+        plan = validate(Plan, draft.values | {key: value for key, value in changes.items() if value}, draft.place)
+        return cls(plan, root / plan.name, cluster, options)
 
     @property
     def variants(self) -> dict[str, Variant]:
@@ -79,12 +84,13 @@ class Study:
 
     def results(self, label: str, extra: Settings | None = None, name: str = "scores") -> list[Result]:
         """One for each seed, in order."""
-        return self._sweep(self._final(label).changed(extra or {}, ""), label, name, {}, self.plan.seeds)
+        return self._sweep(self.final(label).changed(extra or {}, ""), label, name, [{}], self.plan.seeds)
 
     def curve(self, name: str) -> dict[str, list[Result]]:
         curve = self.plan.curves[name]
         return {
-            label: self._sweep(self._final(label), label, name, curve.grid, self.plan.seeds) for label in curve.variants
+            label: self._sweep(self.final(label), label, name, grid.product(curve.grid), self.plan.seeds)
+            for label in curve.variants
         }
 
     def typical_seed(self, label: str) -> int:
@@ -94,26 +100,29 @@ class Study:
 
     def rerun(self, label: str, seed: int) -> stored.Run:
         """One trial as a whole run, for its forecasts."""
-        draft = self._final(label).changed({"seed": seed, "name": f"{_slug(label)}-run", "output.states": "off"}, "")
+        draft = self.final(label).changed({"seed": seed, "name": f"{_slug(label)}-run", "output.states": "off"}, "")
         return stored.Run.open(run.train(draft.validated(), Destination(root=self.root)).folder)
 
     def _untuned(self, label: str) -> loader.Draft:
         settings = self.plan.settings | self.variants[label].settings
         return loader.read(self.plan.config).changed(settings, self.plan.name).with_options(self.options)
 
-    def _final(self, label: str) -> loader.Draft:
+    def final(self, label: str) -> loader.Draft:
         return self._untuned(label).changed(self.tuned[label] | {"seed": REPORTED_SEED}, self.plan.name)
 
     def _tune(self, label: str) -> Settings:
         tuning, draft = self.plan.tuning, self._untuned(label).changed({"seed": TUNING_SEED}, "")
-        found = summary.summarise(self._sweep(draft, label, "tuning", tuning.grid, tuning.seeds), list(tuning.grid))
+        if isinstance(draft.validated().data, DataFile):  # another seed would not give other rows
+            draft = within_training_rows(draft)
+        axes = tuning.grid | self.variants[label].grid
+        choices = grid.product(axes)
+        choices = random.Random(0).sample(choices, tuning.points) if tuning.points else choices
+        found = summary.summarise(self._sweep(draft, label, "tuning", choices, tuning.seeds), list(axes))
         return (found.best or found.rows[0]).settings
 
-    def _sweep(
-        self, draft: loader.Draft, label: str, name: str, axes: dict[str, list[Any]], seeds: int
-    ) -> list[Result]:
+    def _sweep(self, draft: loader.Draft, label: str, name: str, choices: list[Settings], seeds: int) -> list[Result]:
         draft = draft.changed({"name": f"{_slug(label)}-{name}"}, "")
-        outcome = sweep.sweep(draft, grid.product(axes), seeds, self.cluster, Destination(root=self.root))
+        outcome = sweep.sweep(draft, choices, seeds, self.cluster, Destination(root=self.root))
         if outcome.ran:
             log.info("%s, %s, %s: ran %d trials.", self.plan.name, label, name, outcome.ran)
         if outcome.missing:

@@ -119,12 +119,15 @@ def points(draft: Draft, choices: Sequence[Settings], *, fit_here: bool = True) 
         changed = draft.changed(settings, "--values")
         config = changed.validated()
         with changed.blamed():
-            file = file if file[0] == config.data else (config.data, read_file(config))
+            source = config.data, config.training.steps
+            file = file if file[0] == source else (source, read_file(config))
             point = Point(_as_validated(config, settings), identify(config, file[1]), count_variables(config, file[1]))
             if fit_here:
                 sizes.check_fit(config.model, point.variables)
                 sizes.check_forecast(point.config, point.variables)
         found[json.dumps(point.settings, sort_keys=True)] = point
+    if len({point.config.forecast.mode for point in found.values()}) > 1:
+        raise InputError("the points differ in forecast.mode, so their scores cannot be compared. Set it for them all.")
     return list(found.values())
 
 

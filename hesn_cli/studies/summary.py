@@ -2,13 +2,16 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from hesn_cli.analysis.statistics import MIN_PAIRS, differ, median_interval
 from hesn_cli.studies.grid import Settings
 from hesn_cli.studies.trials import Result
+
+# An error of 1000 standard deviations stands in for infinity, which JSON and the bootstrap cannot take.
+WORST = {"valid_steps": 0.0, "normalised_mae": 1000.0}
 
 
 @dataclass(frozen=True)
@@ -27,8 +30,12 @@ class Summary:
     keys: list[str]
     metric: str
     rows: list[Row]
-    best: Row | None
+    ranked: list[Row]  # best first, without the points whose trials were all lost
     remarks: list[str]
+
+    @property
+    def best(self) -> Row | None:
+        return self.ranked[0] if self.ranked else None
 
     def axis(self, key: str) -> list[Any]:
         return ordered(row.settings[key] for row in self.rows)
@@ -74,18 +81,27 @@ def shown(value: Any) -> str:
     return f"{value:.12g}" if is_number(value) else value if isinstance(value, str) else json.dumps(value)
 
 
+def metric_of(metrics: dict[str, Any]) -> str:
+    return "valid_steps" if metrics["mode"] == "free_run" else "normalised_mae"
+
+
 def score_of(metrics: dict[str, Any]) -> float:
     """A trial that diverged or failed counts as the worst there is."""
-    return metrics["valid_steps"] if metrics["status"] == "ok" else 0.0
+    metric = metric_of(metrics)
+    score = metrics.get(metric) if metrics["status"] == "ok" else None
+    return WORST[metric] if score is None else float(score)
 
 
-def summarise(results: Iterable[Result], keys: list[str]) -> Summary:
+def summarise(results: Sequence[Result], keys: list[str]) -> Summary:
     by_point = defaultdict(list)
     for result in in_order(results, keys):
         by_point[tuple(rank(result["settings"][key]) for key in keys)].append(result)
-    rows = [_row(own, keys) for own in by_point.values()]
-    best = max((row for row in rows if row.lost < len(row.scores)), key=lambda row: row.median, default=None)
-    return Summary(keys, "valid_steps", rows, best, _remarks(rows, best) if best else [])
+    rows, metric = [_row(own, keys) for own in by_point.values()], metric_of(results[0]["metrics"]) if results else ""
+    ranked = sorted(
+        (row for row in rows if row.lost < len(row.scores)),
+        key=lambda row: -row.median if metric == "valid_steps" else row.median,
+    )
+    return Summary(keys, metric, rows, ranked, _remarks(rows, ranked[0]) if ranked else [])
 
 
 def _row(results: list[Result], keys: list[str]) -> Row:
@@ -96,7 +112,7 @@ def _row(results: list[Result], keys: list[str]) -> Row:
         scores,
         *median_interval(list(scores.values())),
         lost=sum(one["status"] != "ok" for one in metrics),
-        capped=sum(one["status"] == "ok" and one["valid_steps"] == one["steps"] for one in metrics),
+        capped=sum(one["status"] == "ok" and one.get("valid_steps") == one["steps"] for one in metrics),
     )
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from hesn_cli.config.schema import Config
+from hesn_cli.experiment.identity import NOT_THE_MODEL
 from hesn_cli.studies.grid import Point
 
 Result = dict[str, Any]  # {"settings", "seed", "metrics"}
@@ -42,9 +43,7 @@ def grouped(trials: Iterable[Trial]) -> list[Group]:
     groups = defaultdict(list)
     for trial in trials:
         settings = trial.point.settings.items()
-        before_solving = [
-            item for item in settings if item[0] != "training.ridge" and not item[0].startswith("forecast.")
-        ]
+        before_solving = [item for item in settings if item[0] not in ("training.ridge", *NOT_THE_MODEL)]
         data_first = sorted(before_solving, key=lambda item: not item[0].startswith("data."))
         groups[trial.seed, json.dumps(data_first)].append(trial)
     return [groups[key] for key in sorted(groups)]

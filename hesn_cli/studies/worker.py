@@ -15,7 +15,7 @@ from hesn_cli.studies.store import Store
 from hesn_cli.studies.trials import Batch, Group, Result, Trial
 
 _generate = lru_cache(maxsize=1)(systems.generate)
-_read = lru_cache(maxsize=1)(lambda source, checksum: files.read(source))
+_read = lru_cache(maxsize=1)(lambda source, steps, checksum: files.read(source, steps))
 
 
 def series_of(trial: Trial) -> Series:
@@ -23,8 +23,8 @@ def series_of(trial: Trial) -> Series:
     if isinstance(config.data, System):
         return _generate(config.data, config.series_rows, config.seed)
     assert isinstance(config.data, DataFile)
-    if (series := _read(config.data, checksum)).checksum != checksum:
-        raise StaleDataError(f"{config.data.file} has changed since the sweep began.")
+    if (series := _read(config.data, config.training.steps, checksum)).checksum != checksum:
+        raise StaleDataError("the data file has changed since the sweep began.")
     return series
 
 
@@ -57,14 +57,23 @@ def run_group(group: Group, file: Series | None = None) -> list[Result]:
 
 def _scores(group: Group, series: Callable[[Trial], Series]) -> Iterator[metrics.Metrics]:
     configs = [trial.config for trial in group]
-    u = stages.training_rows(configs[0], series(group[0]))
-    models = training.fit_each(u, configs[0], [config.training.ridge for config in configs])
+    samples = stages.training_samples(configs[0], series(group[0]))
+    models = training.fit_each(
+        samples, configs[0], stages.lead(configs[0]), [config.training.ridge for config in configs]
+    )
     for trial, config in zip(group, configs, strict=True):
         model = models[config.training.ridge]
-        yield metrics.measure(config, series(trial), model, stages.forecast(config, series(trial), model))
+        yield metrics.measure(
+            config, series(trial), model, stages.forecast(config, series(trial), model), baselines=False
+        )
 
 
 def _failure(config: Config, error: Exception) -> metrics.Metrics:
     if isinstance(error, DivergedError):
         return metrics.without_a_model(config, error)
-    return {"status": "failed", "reason": str(error) if isinstance(error, HesnError) else repr(error), "valid_steps": 0}
+    return {
+        "status": "failed",
+        "reason": str(error) if isinstance(error, HesnError) else repr(error),
+        "mode": config.forecast.mode,
+        "valid_steps": 0,
+    }

@@ -99,7 +99,7 @@ def fields(forecasts: Mapping[str, Shown], *, errors_only: bool = False) -> Figu
 def error_growth(run: Run) -> Figure:
     predictions, (tick, unit) = run.predictions, clock(run)
     errors = normalised_errors(
-        predictions.predicted, predictions.truth, spread(run.series.u[: run.config.training_rows])
+        predictions.predicted, predictions.truth, spread(run.series.u[: run.config.training_rows, run.series.targets])
     )
     errors = np.maximum(np.nan_to_num(errors[:, : run.metrics["steps"]], nan=100), 1e-17)
     time = tick * np.arange(1, errors.shape[1] + 1)
@@ -120,7 +120,8 @@ def attractors(run: Run) -> Figure:
     figure, panels = blank(3.4, columns=2, sharex=True, sharey=True)
     names, steps = [literal(name) for name in run.metrics["variables"]], run.metrics["steps"]
     other = len(names) - 1 if len(names) <= MAX_PANELS else len(names) // 8
-    first = run.series.u[:5000, 0] - run.series.u[:5000, 0].mean()
+    first = run.series.u[:5000, run.series.targets[0]]
+    first = first - first.mean()
     lag = 0 if other else next((k for k in range(1, steps // 4) if first[k:] @ first[:-k] < 0.3 * first @ first), 1)
     sides = ("truth", run.predictions.truth, "black"), ("forecasts", run.predictions.predicted, ORANGE)
     for axes, (title, values, colour) in zip(panels, sides, strict=True):

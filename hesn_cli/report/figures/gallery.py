@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from hesn_cli.errors import InputError
 from hesn_cli.experiment.layout import SWEEP
 from hesn_cli.experiment.stored import Run
-from hesn_cli.report.figures import forecasts, spectra, sweep
+from hesn_cli.report.figures import estimates, forecasts, spectra, sweep
 from hesn_cli.studies.store import Store
 from hesn_cli.studies.summary import summarise
 
@@ -18,9 +18,12 @@ def figures(folder: Path) -> Iterator[tuple[str, Figure]]:
         store = Store.open(folder)
         if not (store.keys and (results := store.results())):
             raise InputError(f"{folder} has nothing to draw: it needs a --param and some finished trials.")
-        yield "sweep", sweep.figure(summarise(results.values(), store.keys))
+        yield "sweep", sweep.figure(summarise(list(results.values()), store.keys))
         return
     run = Run.open(folder)
+    if not run.config.runs_free:
+        yield "forecast", estimates.figure(run)
+        return
     shown = {"median forecast": forecasts.Shown.typical(run)}
     many = len(run.metrics["variables"]) > forecasts.MAX_PANELS
     yield "forecast", forecasts.fields(shown) if many else forecasts.curves(shown)

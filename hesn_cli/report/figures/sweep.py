@@ -31,6 +31,9 @@ def _curve(axes: Any, summary: Summary, key: str) -> None:
     if all(map(is_number, values)):
         band(axes, values, intervals)
         axes.set_xscale("log" if min(values) > 0 and max(values) > 25 * min(values) else "linear")
+        axes.set_yscale(
+            "log" if summary.metric != "valid_steps" and intervals.max() > 10 * intervals.min() else "linear"
+        )
     else:
         labels = [literal(shown(value)) for value in values]
         axes.errorbar(labels, intervals[:, 0], np.abs(intervals[:, 1:] - intervals[:, :1]).T, fmt="o")
@@ -40,7 +43,7 @@ def _curve(axes: Any, summary: Summary, key: str) -> None:
 def _heat_map(axes: Any, summary: Summary, across: str, up: str) -> Any:
     places = {key: {rank(value): index for index, value in enumerate(summary.axis(key))} for key in (across, up)}
     grid = np.full((len(places[up]), len(places[across])), np.nan)
-    for row in sorted(summary.rows, key=lambda row: row.median):
+    for row in reversed(summary.ranked):
         x, y = (places[key][rank(row.settings[key])] for key in (across, up))
         grid[y, x] = row.median
         if row is summary.best:

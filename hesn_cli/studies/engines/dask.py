@@ -73,7 +73,11 @@ class Dask(AbstractContextManager["Dask"]):
 
 def _source(trial: Trial) -> object:
     config = trial.point.config
-    return config.data if trial.point.identity.checksum else (config.data, config.series_rows, trial.seed)
+    return (
+        (config.data, config.training_rows)
+        if trial.point.identity.checksum
+        else (config.data, config.series_rows, trial.seed)
+    )
 
 
 def _identical(series: Series) -> Series:

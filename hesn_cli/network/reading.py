@@ -1,0 +1,68 @@
+"""Drive a reservoir through a long series, and hand out its features a chunk at a time.
+
+One state is a poor use of the kernel, which is built for eight. But a reservoir that forgets its
+past within so many steps can read eight stretches of the series side by side, each after that many
+steps of warming up. The features are the same, to rounding.
+"""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from hesn_cli.errors import DivergedError
+from hesn_cli.network.kernels import WIDTH
+from hesn_cli.network.reservoir import GROWTH_LIMIT, Reservoir, State
+from hesn_cli.streams import Stream
+
+CHUNK = 1024  # rows between two returns from compiled code
+
+Chunk = tuple[np.ndarray, np.ndarray]  # the time of each row, and rows that begin with the features after reading it
+
+
+class Reader:
+    def __init__(self, reservoir: Reservoir, inputs: np.ndarray, spare_columns: int = 0) -> None:
+        self.reservoir, self.inputs, self.time = reservoir, inputs, 0
+        self._state = State(reservoir)
+        self._buffer = np.empty((min(CHUNK, len(inputs)), reservoir.nodes + spare_columns))
+        self._limit = GROWTH_LIMIT * max(1.0, inputs.max(), -inputs.min())
+
+    def until(self, end: int) -> Iterator[Chunk]:
+        """The rows from where the last call ended, in any order, in a buffer that is reused."""
+        length = (end - self.time) // WIDTH
+        if length >= 64 and 0 < self._memory < length // 2:
+            firsts, pack = self.time + length * np.arange(WIDTH), State(self.reservoir, WIDTH)
+            pack.drive(self._gather(firsts + np.arange(-self._memory, 0)[:, None]))
+            pack.x[:, 0] = self._state.x[:, 0]
+            yield from self._read(pack, firsts, length)
+            self._state.x[:, 0], self.time = pack.x[:, -1], self.time + WIDTH * length
+        yield from self._read(self._state, np.array([self.time]), end - self.time)
+        self.time = end
+
+    def _read(self, state: State, firsts: np.ndarray, length: int) -> Iterator[Chunk]:
+        steps = CHUNK // len(firsts)
+        for done in range(0, length, steps):
+            times = firsts + np.arange(done, min(done + steps, length))[:, None]
+            rows = self._buffer[: times.size]
+            state.drive(self._gather(times), rows)
+            if not np.abs(state.x).max() < self._limit:
+                sound = np.abs(rows[:, : self.reservoir.nodes : 2]).max(axis=1) < self._limit  # these are never squared
+                raise DivergedError(1 + int(times.ravel()[~sound].min(initial=times.max())))
+            yield times.ravel(), rows
+
+    def _gather(self, times: np.ndarray) -> np.ndarray:
+        """(step, input, lane) for `times` (step, lane)."""
+        return self.inputs.take(times, axis=0, mode="wrap").transpose(0, 2, 1)
+
+    @cached_property
+    def _memory(self) -> int:
+        """Steps after which different states have become one, with a margin; 0 if that takes too long to pay."""
+        probe = State(self.reservoir, WIDTH)
+        probe.x[:] = Stream.PROBES.of(0).uniform(-1, 1, probe.x.shape)
+        for done in range(16, min(len(self.inputs) // (3 * WIDTH), 2000), 16):
+            probe.drive(self._gather(np.arange(done - 16, done).repeat(WIDTH).reshape(-1, WIDTH)))
+            if not (size := np.abs(probe.x).max()) < self._limit:
+                break
+            if np.abs(probe.x - probe.x[:, :1]).max() <= 1e-15 * size:
+                return done * 3 // 2
+        return 0
