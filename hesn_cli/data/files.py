@@ -142,8 +142,8 @@ def _gaps(columns: list[Column], lines: np.ndarray, fill: str) -> np.ndarray:
     if fill == "none" and gaps.any():
         row, index = np.argwhere(gaps)[0]
         raise MissingValueError(
-            f"line {lines[row]}, column {columns[index].name} has no value ({gaps.sum():,} missing in all). Set data.fill "
-            "to previous, to repeat the last known value, or to drop, to leave such rows out.",
+            f"line {lines[row]}, column {columns[index].name} has no value ({gaps.sum():,} missing in all). "
+            "Set data.fill to previous, to repeat the last known value, or to drop, to leave such rows out.",
             whole_rows=len(columns) > 1 and bool((gaps.any(axis=1) == gaps.all(axis=1)).all()),
         )
     return gaps
