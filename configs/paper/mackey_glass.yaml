@@ -17,11 +17,17 @@ variants:
     published: {valid_steps: 1000}
 curves:
   radius:
-    variants: [ESN, Deep ESN, H-ESN]
+    variants: [ESN, H-ESN, Deep ESN]
     grid:
       model.spectral_radius: [0.5, 0.7, 0.9, 1.0, 1.1, 1.2, 1.3]
+    retune: &inputs   # a larger radius needs a stronger input to keep the echo state property
+      - {training.scale: standard, model.input_scale: 0.15}
+      - {training.scale: standard, model.input_scale: 0.4}
+      - {training.scale: none, model.input_scale: 0.6}
+      - {training.scale: none, model.input_scale: 1.2}
   units:
     variants: [H-ESN]
     grid:
       model.units: [100, 200, 300, 500, 700, 950]
       model.spectral_radius: [1.2, 1.25]
+    retune: *inputs

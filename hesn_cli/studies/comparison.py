@@ -47,6 +47,7 @@ class Tuning(Section):
 class Curve(Section):
     variants: list[str]
     grid: dict[str, list[Any]]
+    retune: list[Settings] = Field(default_factory=lambda: [Settings()])  # each point takes the best of these
 
 
 class Plan(Section):
@@ -87,11 +88,20 @@ class Study:
         return self._sweep(self.final(label).changed(extra or {}, ""), label, name, [{}], self.plan.seeds)
 
     def curve(self, name: str) -> dict[str, list[Result]]:
-        curve = self.plan.curves[name]
-        return {
-            label: self._sweep(self.final(label), label, name, grid.product(curve.grid), self.plan.seeds)
-            for label in curve.variants
-        }
+        curve, results = self.plan.curves[name], {}
+        for label in curve.variants:
+            choices = [point | choice for point in grid.product(curve.grid) for choice in curve.retune]
+            if len(curve.retune) > 1:
+                tried = self._sweep(
+                    self.final(label).changed({"seed": TUNING_SEED}, ""), label, f"{name}-tuning", choices, 2
+                )
+                found = summary.summarise(tried, list(choices[0]))
+                worst_first = [row.settings for row in (*found.rows, *reversed(found.ranked))]
+                choices = list(
+                    {tuple(settings[key] for key in curve.grid): settings for settings in worst_first}.values()
+                )
+            results[label] = self._sweep(self.final(label), label, name, choices, self.plan.seeds)
+        return results
 
     def typical_seed(self, label: str) -> int:
         """The one at which a variant has its median score."""

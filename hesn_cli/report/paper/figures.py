@@ -16,7 +16,7 @@ from hesn_cli.report.paper.tables import Studies, effective_steps, mse
 from hesn_cli.studies.comparison import Study
 from hesn_cli.studies.trials import Result
 
-MSE_LABEL = "MSE over 500 steps: median and 95% interval"
+MSE_LABEL = "MSE, 500 steps (median, 95% interval)"
 RADIUS = "model.spectral_radius"
 
 
@@ -62,7 +62,7 @@ def figure4(studies: Studies) -> Figure:
     results = studies("lorenz").curve("theta")["H-ESN"]
     for variable, name in enumerate("xyz"):
         band(axes, *_along(results, "model.theta", partial(effective_steps, variable=variable)), label=name)
-    axes.set(xlabel="θ", ylabel="effective steps: median and 95% interval", ylim=(0, None))
+    axes.set(xlabel="θ", ylabel="effective steps (median, 95% interval)", ylim=(0, None))
     axes.legend(loc="lower left")
     return figure
 
@@ -107,7 +107,7 @@ def figure9(studies: Studies) -> Figure:
         points = range(len(next(one["metrics"]["variables"] for one in results if "variables" in one["metrics"])))
         errors = [median_interval(np.sqrt(mse(results, horizon, point)).tolist()) for point in points]
         band(axes, [point + 1 for point in points], np.array(errors), label=label)
-    axes.set(xlabel="grid point", ylabel=f"RMSE over {horizon} steps: median and 95% interval", ylim=(0, None))
+    axes.set(xlabel="grid point", ylabel=f"RMSE, {horizon} steps (median, 95% interval)", ylim=(0, None))
     axes.legend()
     return figure
 
