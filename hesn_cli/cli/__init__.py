@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hesn_cli.cli import generate, init, lyapunov, paper, plot, predict, sweep, train
+from hesn_cli.cli import generate, init, lyapunov, paper, plot, predict, sweep, train, tune
 from hesn_cli.version import __version__
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ for command in (
     train.train,
     predict.predict,
     sweep.sweep,
+    tune.tune,
     lyapunov.lyapunov,
     plot.plot,
     paper.paper,

@@ -95,6 +95,53 @@ class Lorenz(System):
         return 8000
 
 
+class Rossler(System):
+    """x' = -y - z,  y' = x + ay,  z' = b + z(x - c)"""
+
+    training_steps = 10_000
+    forecast_steps = 5000
+    standard_exponent = 0.0714  # Sprott
+
+    system: Annotated[Literal["rossler"], AnyCase]
+    dt: Positive = Field(0.1, description=DT)
+    solver_step: Positive = Field(0.005, description=SOLVER_STEP)
+    transient: NonNegative = Field(500.0, description=TRANSIENT)
+    a: Number = 0.2
+    b: Number = 0.2
+    c: Number = 5.7
+
+    @property
+    def variables(self) -> int:
+        return 3
+
+    @property
+    def lyapunov_duration(self) -> float:
+        return 50_000
+
+
+class Lorenz96(System):
+    """x_i' = (x_{i+1} - x_{i-2}) x_{i-1} - x_i + F, on a ring"""
+
+    training_steps = 5000
+    forecast_steps = 500
+    standard_exponent = 1.69  # measured
+
+    system: Annotated[Literal["lorenz96"], AnyCase]
+    dt: Positive = Field(0.02, description=DT)
+    solver_step: Positive = Field(0.002, description=SOLVER_STEP)
+    transient: NonNegative = Field(50.0, description=TRANSIENT)
+    points: Annotated[Count, Field(ge=4)] = Field(40, description="the number of variables")
+    forcing: Number = Field(8.0, description="F")
+
+    @property
+    def variables(self) -> int:
+        return self.points
+
+    @property
+    def lyapunov_duration(self) -> float:
+        return max(200, 2000 * min(1, 40 / self.points))
+
+
 class MackeyGlass(System):
     """x' = β x(t - τ) / (1 + x(t - τ)^n) - γx"""
 
@@ -185,6 +232,8 @@ class DataFile(FileFormat, Source):
 
 SOURCES: dict[str, type[Source]] = {
     "lorenz": Lorenz,
+    "rossler": Rossler,
+    "lorenz96": Lorenz96,
     "mackey_glass": MackeyGlass,
     "kuramoto_sivashinsky": KuramotoSivashinsky,
     "data file": DataFile,
@@ -201,6 +250,8 @@ def source_name(data: Any) -> str | None:
 
 Data = Annotated[
     Annotated[Lorenz, Tag("lorenz")]
+    | Annotated[Rossler, Tag("rossler")]
+    | Annotated[Lorenz96, Tag("lorenz96")]
     | Annotated[MackeyGlass, Tag("mackey_glass")]
     | Annotated[KuramotoSivashinsky, Tag("kuramoto_sivashinsky")]
     | Annotated[DataFile, Tag("data file")],

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from hesn_cli.config.schema import Config, Forecast
@@ -41,7 +42,16 @@ def flat(values: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def read_file(config: Config) -> Series | None:
-    return files.read(config.data, config.training.steps) if isinstance(config.data, DataFile) else None
+    if not isinstance(config.data, DataFile):
+        return None
+    status = files.locate(config.data).stat()
+    return _read(config.data, config.training.steps, (status.st_ino, status.st_size, status.st_ctime_ns))
+
+
+@lru_cache(maxsize=2)
+def _read(source: DataFile, training_steps: int | None, version: tuple[int, ...]) -> Series:
+    """The points of a sweep share one reading, for as long as the file stays as it is."""
+    return files.read(source, training_steps)
 
 
 def identify(config: Config, file: Series | None) -> Identity:

@@ -21,9 +21,11 @@ SWEEP, TRIALS, SLURM, RESULTS, SUMMARY, CURVE = (
     "curve.png",
 )
 
+BEST, CHECK = "best.yaml", "check"
+
 # The file that marks each kind of work comes first, so that it is the first to be cleared.
 RUN_FILES = (METRICS, *STAMPED, FORECASTS, LYAPUNOV)
-SWEEP_FILES = (SWEEP, TRIALS, SLURM, RESULTS, SUMMARY, CURVE)
+SWEEP_FILES = (SWEEP, TRIALS, SLURM, RESULTS, SUMMARY, CURVE, BEST, CHECK)
 
 
 def existing_folders(default: Path) -> list[Path]:

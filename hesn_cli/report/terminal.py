@@ -39,10 +39,14 @@ class _Notes(logging.Handler):
     def __init__(self, to: Console) -> None:
         super().__init__()
         self.to = to
+        self.said: set[str] = set()
 
     def emit(self, record: logging.LogRecord) -> None:
+        if (message := record.getMessage()) in self.said:
+            return
+        self.said.add(message)
         label = Text("warning: " if record.levelno >= logging.WARNING else "", style="yellow")
-        self.to.print(label, record.getMessage(), sep="", soft_wrap=True)
+        self.to.print(label, message, sep="", soft_wrap=True)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """From `--param` and `--values` to the validated points of a sweep."""
 
 import itertools
-import json
 import logging
 import math
 from collections.abc import Mapping, Sequence
@@ -13,7 +12,6 @@ from hesn_cli.config import sizes, yaml_text
 from hesn_cli.config.loader import Draft
 from hesn_cli.config.schema import Config
 from hesn_cli.config.validation import SECTIONS, SYNONYMS, keys_of, suggestion
-from hesn_cli.data.series import Series
 from hesn_cli.errors import InputError
 from hesn_cli.experiment.identity import Identity, count_variables, identify, read_file
 
@@ -112,23 +110,21 @@ def product(grid: Mapping[str, list[Any]]) -> list[Settings]:
 
 
 def points(draft: Draft, choices: Sequence[Settings], *, fit_here: bool = True) -> list[Point]:
-    """Every point, validated. `fit_here` also checks that each fits in this machine's memory."""
-    file: tuple[object, Series | None] = (None, None)
-    found = {}
+    """A validated point for each choice. `fit_here` also checks that each fits in this machine's memory."""
+    found = []
     for settings in choices:
         changed = draft.changed(settings, "--values")
         config = changed.validated()
         with changed.blamed():
-            source = config.data, config.training.steps
-            file = file if file[0] == source else (source, read_file(config))
-            point = Point(_as_validated(config, settings), identify(config, file[1]), count_variables(config, file[1]))
+            file = read_file(config)
+            point = Point(_as_validated(config, settings), identify(config, file), count_variables(config, file))
             if fit_here:
                 sizes.check_fit(config.model, point.variables)
                 sizes.check_forecast(point.config, point.variables)
-        found[json.dumps(point.settings, sort_keys=True)] = point
-    if len({point.config.forecast.mode for point in found.values()}) > 1:
+        found.append(point)
+    if len({point.config.forecast.mode for point in found}) > 1:
         raise InputError("the points differ in forecast.mode, so their scores cannot be compared. Set it for them all.")
-    return list(found.values())
+    return found
 
 
 def _as_validated(config: Config, settings: Settings) -> Settings:

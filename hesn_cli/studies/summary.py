@@ -24,6 +24,10 @@ class Row:
     lost: int  # trials that diverged or failed
     capped: int  # trials whose median forecast was still valid at its last step
 
+    def as_dict(self) -> dict[str, Any]:
+        spread = {"median": self.median, "interval": [self.low, self.high]}
+        return {"settings": self.settings, "seeds": len(self.scores), **spread, "lost": self.lost}
+
 
 @dataclass(frozen=True)
 class Summary:
@@ -41,17 +45,7 @@ class Summary:
         return ordered(row.settings[key] for row in self.rows)
 
     def as_dict(self) -> dict[str, Any]:
-        def plain(row: Row) -> dict[str, Any]:
-            interval = [row.low, row.high]
-            return {
-                "settings": row.settings,
-                "seeds": len(row.scores),
-                "median": row.median,
-                "interval": interval,
-                "lost": row.lost,
-            }
-
-        points, best = [plain(row) for row in self.rows], self.best and plain(self.best)
+        points, best = [row.as_dict() for row in self.rows], self.best and self.best.as_dict()
         return {"keys": self.keys, "metric": self.metric, "points": points, "best": best, "remarks": self.remarks}
 
 

@@ -41,7 +41,7 @@ def sweep(
     base = draft.validated()
     points = grid.points(draft, choices, fit_here=cluster.is_local)
     keys = list(points[0].settings)
-    wanted = [Trial(point, seed) for seed in range(base.seed, base.seed + seeds) for point in points]
+    wanted = trials.distinct(Trial(point, seed) for seed in range(base.seed, base.seed + seeds) for point in points)
     name = "-".join([base.name, "sweep", *(key.rpartition(".")[2] for key in keys)])
     checksums = ",".join(sorted({point.identity.checksum or "" for point in points}))
     with cluster.start() as engine:

@@ -38,6 +38,10 @@ Group = list[Trial]  # they differ only in what follows the factorisation
 Batch = list[Group]
 
 
+def distinct(trials: Iterable[Trial]) -> list[Trial]:
+    return list({trial.key: trial for trial in trials}.values())
+
+
 def grouped(trials: Iterable[Trial]) -> list[Group]:
     """Seed by seed, so that neighbours share their series and weights."""
     groups = defaultdict(list)

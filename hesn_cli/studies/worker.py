@@ -5,25 +5,24 @@ from functools import lru_cache
 
 from hesn_cli import progress
 from hesn_cli.config.schema import Config
-from hesn_cli.config.sources import DataFile, System
-from hesn_cli.data import files, systems
+from hesn_cli.config.sources import System
+from hesn_cli.data import systems
 from hesn_cli.data.series import Series
 from hesn_cli.errors import DivergedError, HesnError
 from hesn_cli.experiment import metrics, stages
+from hesn_cli.experiment.identity import read_file
 from hesn_cli.network import training
 from hesn_cli.studies.store import Store
 from hesn_cli.studies.trials import Batch, Group, Result, Trial
 
 _generate = lru_cache(maxsize=1)(systems.generate)
-_read = lru_cache(maxsize=1)(lambda source, steps, checksum: files.read(source, steps))
 
 
 def series_of(trial: Trial) -> Series:
     config, checksum = trial.config, trial.point.identity.checksum
     if isinstance(config.data, System):
         return _generate(config.data, config.series_rows, config.seed)
-    assert isinstance(config.data, DataFile)
-    if (series := _read(config.data, config.training.steps, checksum)).checksum != checksum:
+    if (series := read_file(config)) is None or series.checksum != checksum:
         raise StaleDataError("the data file has changed since the sweep began.")
     return series
 

@@ -1,5 +1,6 @@
 """A sweep as a curve, or as a heat map if it has two keys or more."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,15 +14,35 @@ MAX_TICKS = 12
 
 @styled
 def figure(summary: Summary) -> Figure:
-    result, (axes,) = blank(3.6)
     varied = [key for key in summary.keys if len(summary.axis(key)) > 1] or summary.keys
     score = summary.metric.replace("_", " ")
+    if math.prod(len(summary.axis(key)) for key in varied) > 2 * len(summary.rows):
+        return _scattered(summary, varied, score)
+    result, (axes,) = blank(3.6)
     if len(varied) == 1:
         _curve(axes, summary, varied[0])
         axes.set(ylabel=f"{score}: median and 95% interval")
     else:
         image = _heat_map(axes, summary, *varied[:2])
         result.colorbar(image, label=f"median {score}" + (", best over the other keys" if len(varied) > 2 else ""))
+    return result
+
+
+def _scattered(summary: Summary, keys: list[str], score: str) -> Figure:
+    """Points that are no grid, as a search leaves them: the score against each key."""
+    rows = -(-len(keys) // 3)
+    result, panels = blank(0.3 + 2 * rows, rows, min(3, len(keys)), sharey=True)
+    for axes, key in zip(panels, keys, strict=False):
+        numeric = [row for row in summary.ranked if is_number(row.settings[key])]
+        values = np.array([row.settings[key] for row in numeric])
+        axes.plot(values, [row.median for row in numeric], ".")
+        axes.set(xlabel=key, yscale="linear" if summary.metric == "valid_steps" else "log")
+        if (positive := values[values > 0]).size and positive.max() > 25 * positive.min() and key != "model.theta":
+            axes.set_xscale(**({"value": "log"} if values.all() else {"value": "symlog", "linthresh": positive.min()}))
+            axes.xaxis.get_major_locator().set_params(numticks=4)
+    for axes in panels[len(keys) :]:
+        axes.remove()
+    result.supylabel(f"median {score}", fontsize="medium")
     return result
 
 

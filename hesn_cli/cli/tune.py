@@ -1,0 +1,52 @@
+import logging
+import shlex
+from typing import Annotated
+
+import typer
+
+from hesn_cli.cli.cluster import Account, Address, Jobs, Memory, Partition, Time, TrialsPerTask
+from hesn_cli.cli.common import ConfigName, Force, Json, Out, Settings, boundary
+
+log = logging.getLogger(__name__)
+
+
+def tune(
+    config: ConfigName,
+    trials: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="Settings to try.")] = 80,
+    params: Annotated[
+        list[str] | None, typer.Option("--param", metavar="KEY", help="Search only this. Repeatable.")
+    ] = None,
+    ranges: Annotated[
+        list[str] | None, typer.Option("--range", metavar="LOW:HIGH", help="One for each --param.")
+    ] = None,
+    seeds: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Seeds for each setting.")] = 3,
+    batch: Annotated[int, typer.Option(min=1, metavar="N", help="Settings tried at once. Raise it on a cluster.")] = 4,
+    settings: Settings = None,
+    out: Out = None,
+    force: Force = False,
+    as_json: Json = False,
+    address: Address = "local",
+    jobs: Jobs = None,
+    partition: Partition = None,
+    time: Time = None,
+    memory: Memory = None,
+    account: Account = None,
+    trials_per_task: TrialsPerTask = None,
+) -> None:
+    """Search the settings within the training rows, and write best.yaml."""
+    with boundary(as_json) as reply:
+        from hesn_cli.config import loader
+        from hesn_cli.experiment.layout import Destination
+        from hesn_cli.report import sweeps, tuning
+        from hesn_cli.studies import space, summary
+        from hesn_cli.studies import tune as study
+        from hesn_cli.studies.engines import Cluster
+
+        cluster = Cluster(address, jobs, partition, time, memory, account, trials_per_task)
+        draft = loader.read(config).with_options(settings or [])
+        with draft.blamed():
+            searched = space.space(draft, draft.validated(), params or [], ranges or [])
+            tuned = study.tune(draft, searched, study.Budget(trials, seeds, batch), cluster, Destination(out, force))
+        sweeps.write(tuned.search, summary.summarise(tuned.search.results, tuned.search.store.keys))
+        reply(tuning.as_dict(tuned), tuning.render(tuned), "")
+        log.info("Next: %s", shlex.join(["hesn", "train", str(tuned.best_file)]))

@@ -1,0 +1,109 @@
+"""What `hesn tune` searches. The ranges are in the network's own units, so they suit any system."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+
+from hesn_cli.config.loader import Draft
+from hesn_cli.config.schema import Config
+from hesn_cli.errors import InputError
+from hesn_cli.experiment.identity import flat
+from hesn_cli.studies.grid import Settings, full_key
+
+
+@dataclass(frozen=True)
+class Range:
+    """Draws beyond `least` or `most` land on them, which gives a plain value such as θ = 0 a real chance."""
+
+    low: float
+    high: float
+    log: bool = False
+    least: float = -math.inf
+    most: float = math.inf
+    zero_below: float = -math.inf
+    whole: bool = False
+
+    @property
+    def distribution(self) -> BaseDistribution:
+        if self.whole:
+            return IntDistribution(math.ceil(self.low), math.floor(self.high), log=self.log)
+        return FloatDistribution(self.low, self.high, log=self.log)
+
+    def setting(self, draw: float) -> float:
+        if self.whole:
+            return round(draw)
+        return 0.0 if draw < self.zero_below else float(f"{min(max(draw, self.least), self.most):.3g}")
+
+    def draw(self, setting: float) -> float:
+        return (round if self.whole else float)(min(max(setting, self.low), self.high))
+
+
+RANGES = {
+    "theta": Range(-0.3, 0.9, least=0),
+    "spectral_radius": Range(0.01, 1.4, log=True),
+    "leak": Range(0.1, 1.5, most=1),
+    "input_scale": Range(0.003, 2, log=True),
+    "bias_scale": Range(0.05, 3, log=True),
+    "noise": Range(1e-13, 0.3, log=True, zero_below=1e-8),
+    "ridge": Range(1e-28, 1e2, log=True),
+    "units": Range(50, 2000, log=True, whole=True),
+    "degree": Range(1, 20, whole=True),
+    "bias": Range(-1, 1),
+}
+_USUAL = [
+    "model.theta",
+    "model.spectral_radius",
+    "model.leak",
+    "model.input_scale",
+    "model.bias_scale",
+    "training.noise",
+]
+
+
+def space(draft: Draft, config: Config, params: Sequence[str], ranges: Sequence[str]) -> dict[str, Range]:
+    """`params` and `ranges` pair up in order."""
+    if ranges and len(ranges) != len(params):
+        raise InputError(f"{len(params)} --param but {len(ranges)} --range. Give one for each; `default` is allowed.")
+    if not params:
+        return _usual(config)
+    keys = ["training.noise" if name == "noise" else full_key(name, draft) for name in params]
+    return {key: _named(key, text, config) for key, text in zip(keys, ranges or ["default"] * len(keys), strict=True)}
+
+
+def current(config: Config, keys: Sequence[str]) -> Settings:
+    values = {"model.theta": 0.0} | flat(config.as_dict())
+    return {key: values.get(key) for key in keys}
+
+
+def _usual(config: Config) -> dict[str, Range]:
+    """`ridge: auto` already searches within each trial. A fixed ridge is searched around its value."""
+    model, found = config.model, {}
+    for key in _USUAL:
+        name = key.partition(".")[2]
+        own = (
+            key.startswith("model.") and model.layers and all(name in layer.model_fields_set for layer in model.layers)
+        )
+        if not own and not (name == "theta" and model.activations):
+            found[key] = RANGES[name]
+    if (ridge := config.training.ridge) != "auto":
+        found["training.ridge"] = Range(ridge * 1e-8, ridge * 1e4, log=True) if ridge else RANGES["ridge"]
+    return found
+
+
+def _named(key: str, text: str, config: Config) -> Range:
+    if key.startswith(("data.", "forecast.")) or key == "training.steps":
+        raise InputError(f"{key} changes the task, so its trials could not be compared. Use `hesn sweep` for it.")
+    if text == "default":
+        if (known := RANGES.get(key.rpartition(".")[2])) is None:
+            raise InputError(f"{key} has no default range. Give one with --range low:high.")
+        return known
+    try:
+        low, high = map(float, text.split(":"))
+        if not -math.inf < low < high < math.inf:
+            raise ValueError
+    except ValueError:
+        raise InputError(f"--range {text}: write low:high, with low below high.") from None
+    whole = isinstance(current(config, [key])[key], int) and low.is_integer() and high.is_integer()
+    return Range(low, high, log=low > 0 and high > 10 * low, whole=whole)

@@ -1,0 +1,144 @@
+"""Search the settings with Optuna's TPE, inside the training rows; then check the winner on the held-out ones.
+
+The sampler is seeded and asks for a fixed number of points at a time. So a search that is started
+again asks the same questions, and finds their answers stored.
+"""
+
+import math
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+import numpy as np
+import optuna
+
+from hesn_cli import progress
+from hesn_cli.analysis.statistics import beats
+from hesn_cli.config import yaml_text
+from hesn_cli.config.loader import Draft
+from hesn_cli.errors import HesnError
+from hesn_cli.experiment import atomic
+from hesn_cli.experiment.identity import Identity
+from hesn_cli.experiment.layout import BEST, CHECK, Destination
+from hesn_cli.studies import grid, summary
+from hesn_cli.studies.engines import Cluster, Engine
+from hesn_cli.studies.grid import Settings
+from hesn_cli.studies.space import Range, current
+from hesn_cli.studies.store import Store
+from hesn_cli.studies.sweep import Outcome, complete
+from hesn_cli.studies.trials import Result, Trial, distinct
+from hesn_cli.studies.validation import within_training_rows
+
+FINALISTS = 5
+FRESH_SEED, FRESH_SEEDS = 1_000_000, 10  # far from any that the search uses
+WORST_LOSS = 10.0
+
+
+@dataclass(frozen=True)
+class Budget:
+    trials: int
+    seeds: int
+    batch: int
+
+
+@dataclass(frozen=True)
+class Tuned:
+    search: Outcome
+    best_file: Path
+    start: summary.Row  # both on fresh seeds and held-out rows
+    best: summary.Row
+    metric: str
+
+    @property
+    def improved(self) -> bool:
+        sign = 1 if self.metric == "valid_steps" else -1
+        return beats(*(sign * np.array(list(row.scores.values())) for row in (self.best, self.start)))
+
+
+@dataclass(frozen=True)
+class _Bench:
+    """Scores settings on one config, and remembers the scores."""
+
+    draft: Draft
+    store: Store
+    engine: Engine
+    here: bool
+
+    def run(self, choices: Sequence[Settings], seeds: range) -> list[list[Result]]:
+        trials = [
+            [Trial(point, seed) for seed in seeds] for point in grid.points(self.draft, choices, fit_here=self.here)
+        ]
+        with progress.muted():
+            _, missing = complete(distinct(trial for own in trials for trial in own), self.store, self.engine)
+        if missing:
+            raise HesnError(f"{missing} trials did not finish. The same command continues the search.")
+        return [[result for trial in own if (result := self.store.get(trial.key))] for own in trials]
+
+
+def loss_of(metrics: dict[str, Any]) -> float:
+    if metrics["status"] == "failed":
+        return WORST_LOSS
+    if metrics["mode"] == "free_run":
+        return float(metrics.get("log_error", WORST_LOSS))
+    return math.log(summary.score_of(metrics) + 1e-300)
+
+
+def _loss(results: list[Result]) -> float:
+    return fmean(loss_of(result["metrics"]) for result in results)
+
+
+def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster, destination: Destination) -> Tuned:
+    config, keys = draft.validated(), list(space)
+    inner, start = (
+        within_training_rows(draft),
+        current(grid.points(draft, [{}], fit_here=cluster.is_local)[0].config, keys),
+    )
+    ends = [{key: own.setting(getattr(own, end)) for key, own in space.items()} for end in ("low", "high")]
+    checksum = grid.points(inner, [start, *ends], fit_here=cluster.is_local)[0].identity.checksum
+    with cluster.start() as engine:
+        store = Store.claim(f"{config.name}-tune", destination, Identity(inner.validated(), checksum), keys)
+        store.discard(failed=False)
+        bench, before = _Bench(inner, store, engine, cluster.is_local), len(store.done())
+        tried = _search(bench, space, start, budget, config.seed)
+        with progress.task("Comparing the finalists on more seeds"):  # the best of many is partly the luckiest
+            finalists = [start, *tried[:FINALISTS]]
+            losses = map(_loss, bench.run(finalists, range(config.seed, config.seed + 3 * budget.seeds)))
+            best = finalists[int(np.argmin(list(losses)))]
+        winner = draft.changed(best | {"name": f"{config.name}-best"}, "").validated()
+        atomic.write_text(store.folder / BEST, yaml_text.dump(winner.as_dict()))
+        with progress.task("Scoring on fresh seeds and held-out rows"):
+            check = Store.claim("held-out", Destination(root=store.folder / CHECK), Identity(config, checksum), keys)
+            fresh = range(config.seed + FRESH_SEED, config.seed + FRESH_SEED + FRESH_SEEDS)
+            scored = [
+                summary.summarise(own, keys)
+                for own in _Bench(draft, check, engine, cluster.is_local).run([start, best], fresh)
+            ]
+    results = summary.in_order(store.results().values(), store.keys)
+    search = Outcome(store, results, results, len(results) - before, 0)
+    return Tuned(search, store.folder / BEST, scored[0].rows[0], scored[1].rows[0], scored[0].metric)
+
+
+def _search(bench: _Bench, space: dict[str, Range], start: Settings, budget: Budget, seed: int) -> list[Settings]:
+    """The points tried, best first."""
+    optuna.logging.set_verbosity(optuna.logging.WARNING)
+    with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+        sampler = optuna.samplers.TPESampler(
+            seed=seed % 2**32, n_startup_trials=16, multivariate=True, constant_liar=True
+        )
+    study, tried = optuna.create_study(sampler=sampler), []
+    study.enqueue_trial({key: space[key].draw(value) for key, value in start.items() if summary.is_number(value)})
+    distributions = {key: own.distribution for key, own in space.items()}
+    with progress.task(f"Trying {budget.trials} settings", budget.trials) as advance:
+        for done in range(0, budget.trials, budget.batch):
+            asked = [study.ask(distributions) for _ in range(min(budget.batch, budget.trials - done))]
+            choices = [{key: own.setting(trial.params[key]) for key, own in space.items()} for trial in asked]
+            for trial, settings, results in zip(
+                asked, choices, bench.run(choices, range(seed, seed + budget.seeds)), strict=True
+            ):
+                study.tell(trial, loss := _loss(results))
+                tried.append((loss, settings))
+            advance(len(asked))
+    return [settings for _, settings in sorted(tried, key=lambda pair: pair[0])]
