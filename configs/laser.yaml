@@ -2,7 +2,11 @@
 data:
   dataset: laser
 model:
-  units: 300
+  units: 300              # the other values are what `make maf-desn` tunes the ESN to, on the training rows
+  spectral_radius: 0.7
+  leak: 0.8
+  input_scale: 0.2
+  bias_scale: 0.3
 training:
   steps: 6000
 forecast:

@@ -13,6 +13,7 @@ class Stream(IntEnum):
     INPUT_WEIGHTS = 4
     BIAS = 5
     PROBES = 6
+    MEMBERS = 7
 
     def of(self, seed: int, *parts: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self.value, *parts)))

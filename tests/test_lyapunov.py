@@ -23,8 +23,8 @@ def test_a_linear_map_gives_its_exact_exponents():
 @pytest.mark.parametrize("vectors", [1, 3])
 def test_tangents_match_finite_differences_of_the_formulas(settings, vectors, lorenz):
     model = hesn.fit(lorenz[:800], settings, {"ridge": 1e-2})
-    orbit = stability.Orbit(model, lorenz[:200], vectors)
-    start, tangents = orbit.state.x[:, 0].copy(), orbit.random_tangents()
+    orbit = stability.Orbit(model.members[0], lorenz[:200], vectors)
+    start, tangents = orbit.state.x[:, 0, 0].copy(), orbit.random_tangents()
 
     def five_steps(x):
         plain = Plain(model.reservoir, settings)
@@ -83,7 +83,9 @@ def test_the_echo_state_property_of_a_linear_reservoir(lorenz):
     ((a, _, _),) = matrices(model.reservoir)
     bounds = stability.layer_bounds(model.reservoir)
     assert bounds[0].gain == pytest.approx(np.linalg.norm(a, 2)) and not stability.contracts_as_a_whole(bounds)
-    assert stability.driven_spectrum(model, lorenz, 0.02).exponents[0] == pytest.approx(np.log(0.8) / 0.02, rel=0.01)
+    assert stability.driven_spectrum(model.members[0], lorenz, 0.02).exponents[0] == pytest.approx(
+        np.log(0.8) / 0.02, rel=0.01
+    )
 
 
 @pytest.mark.parametrize(("input_scale", "holds"), [(0.01, True), (1, False)])

@@ -19,7 +19,7 @@ def test_states_readout_and_forecast_follow_the_formulas(settings, lorenz):
     for row in scaled:
         states.append(plain.step(row))
         features.append(plain.features())
-    np.testing.assert_allclose(np.vstack(list(model.states(u))), states, atol=1e-12)
+    np.testing.assert_allclose(np.vstack(list(model.members[0].states(u))), states, atol=1e-12)
     expected = ridge_by_svd(np.array(features[50:-1]), scaled[51:], 1e-4)
     np.testing.assert_allclose(model.readout, expected, atol=1e-6 * abs(expected).max())
     outputs = []
@@ -54,8 +54,8 @@ def test_tanh_is_within_three_ulp_and_keeps_nan():
     state = State(reservoir, len(p) + 1)
     state.drive(np.append(p, np.nan)[None, None])
     exact = np.tanh(p.astype(np.longdouble))
-    assert (abs(state.x[0, :-1] - exact) <= 3 * np.spacing(abs(exact).astype(float))).all()
-    assert np.isnan(state.x[0, -1])
+    assert (abs(state.x[0, :-1, 0] - exact) <= 3 * np.spacing(abs(exact).astype(float))).all()
+    assert np.isnan(state.x[0, -1, 0])
 
 
 @pytest.mark.parametrize(

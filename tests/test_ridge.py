@@ -10,7 +10,7 @@ import hesn_cli as hesn
 
 def problem(u, units, beta, washout=100):
     model = hesn.fit(u, {"units": units, "square": False, "input_scale": 0.1}, {"ridge": beta, "washout": washout})
-    return model, np.vstack(list(model.states(u)))[washout:-1], model.coding.read(u)[washout + 1 :]
+    return model, np.vstack(list(model.members[0].states(u)))[washout:-1], model.coding.read(u)[washout + 1 :]
 
 
 @pytest.mark.parametrize("beta", [1e2, 1e-2, 1e-6, 1e-8, 1e-9, 1e-10, 1e-12, 1e-14, 1e-18, 1e-24])
@@ -35,13 +35,13 @@ def test_ridge_zero_is_least_squares_of_least_norm(rows, lorenz):
 
 
 def test_cholesky_is_used_where_it_is_accurate(lorenz):
-    assert [problem(lorenz[:3000], 150, beta)[0].solver for beta in (1e-6, 1e-12)] == ["cholesky", "qr"]
+    assert [problem(lorenz[:3000], 150, beta)[0].members[0].solver for beta in (1e-6, 1e-12)] == ["cholesky", "qr"]
 
 
 def test_a_series_that_grows_after_its_first_rows_falls_back_to_qr(lorenz):
     u = lorenz[:4000] * np.where(np.arange(4000) < 2000, 1e-4, 1)[:, None]
     model = hesn.fit(u, {"units": 50, "theta": 0.9, "bias_scale": 0}, {"ridge": 1e-10, "scale": "none"})
-    assert model.solver == "qr"
+    assert model.members[0].solver == "qr"
 
 
 def test_auto_equals_a_fit_at_the_ridge_that_it_chose(lorenz):

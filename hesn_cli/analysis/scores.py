@@ -7,6 +7,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+# Members share their training rows and so some of their errors: they must agree more closely than the threshold.
+AGREEMENT = 0.25
+
 
 @dataclass(frozen=True, eq=False)
 class Scores:
@@ -68,6 +71,11 @@ def accuracy(estimates: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
             "rmse": np.sqrt(mse),
             "r2": np.where(varies, 1 - mse / variance, np.nan),
         }
+
+
+def trusted_steps(between_members: np.ndarray, spread: np.ndarray, threshold: float) -> np.ndarray:
+    """For each start, how long the members of an ensemble agree. It needs no truth."""
+    return leading(normalised_errors(between_members, np.zeros_like(between_members), spread) <= AGREEMENT * threshold)
 
 
 def leading(holds: np.ndarray) -> np.ndarray:

@@ -45,7 +45,20 @@ class Layer(Section):
         return {"tanh": self.leak * (1 - theta), "identity": self.leak * theta}
 
 
+class Local(Section):
+    size: Count = Field(4, description="neighbouring variables that each window predicts")
+    halo: Natural = Field(12, description="further variables that it reads on each side")
+    periodic: bool = Field(True, description="whether the last variable lies next to the first")
+    shared: bool | None = Field(
+        None, description="one readout for all windows; by default, if the system is homogeneous"
+    )
+
+
 class Network(Layer):
+    local: Local | None = Field(None, description="a reservoir for each window on a row of variables")
+    ensemble: Annotated[Count, Field(le=1000)] = Field(
+        1, description="networks with other weights, whose forecasts are averaged"
+    )
     square: bool = Field(True, description="the readout sees every second node squared")
     layers: Annotated[list[Layer], Field(min_length=1)] | None = Field(
         None, description="a deep network; a layer inherits the keys that it leaves out"
@@ -173,7 +186,16 @@ class Config(Fit):
         forecast = self.forecast.model_copy(
             update={"steps": steps, "mode": "free_run" if self.runs_free else "one_step"}
         )
-        return self.model_copy(update={"training": training, "forecast": forecast})
+        model = self.model
+        if model.local and model.local.shared is None:
+            shared = (
+                isinstance(self.data, System)
+                and self.data.is_homogeneous
+                and model.local.periodic
+                and not self.data.columns
+            )
+            model = model.model_copy(update={"local": model.local.model_copy(update={"shared": shared})})
+        return self.model_copy(update={"model": model, "training": training, "forecast": forecast})
 
     @property
     def training_rows(self) -> int:

@@ -8,16 +8,20 @@ INTERPRETER = 300e6  # bytes for Python and the libraries
 
 def fit_bytes(network: Network, variables: int) -> float:
     """A ridge factor, its working copies, chunks of features, and the weights while they are drawn."""
-    links, inputs = 0, variables
+    local = network.local
+    links, inputs = 0, local.size + 2 * local.halo if local else variables
+    outputs, windows = (local.size, max(1, variables // local.size)) if local else (variables, 1)
+    factors = windows if local and not local.shared else 1
     for layer in network.stack:
         links += layer.units * (min(layer.degree, layer.units) + (inputs if layer.input_weights == "dense" else 1) + 1)
         inputs = layer.units
-    width = network.nodes + variables
-    return 8.0 * (3 * width**2 + 2048 * width + 6 * links)
+    width = network.nodes + outputs
+    rows = 2048 + (256 * factors if local else 0) + 50 * windows
+    return 8.0 * ((2 + factors) * width**2 + rows * width + (4 + 2 * network.ensemble) * links)
 
 
 def forecast_bytes(config: Config, variables: int) -> float:
-    return 8.0 * 5 * config.starts * config.forecast_rows * variables
+    return 8.0 * (4 + config.model.ensemble) * config.starts * config.forecast_rows * variables
 
 
 def run_bytes(config: Config, variables: int) -> float:

@@ -50,6 +50,11 @@ class System(Source):
         return 3
 
     @property
+    def is_homogeneous(self) -> bool:
+        """Whether the variables lie on a ring, and the same law holds at each."""
+        return False
+
+    @property
     def dynamics(self) -> Self:
         """Without the settings that only say what is observed."""
         return self.model_copy(update={"noise": 0.0, "columns": None, "targets": None})
@@ -141,6 +146,10 @@ class Lorenz96(System):
     def lyapunov_duration(self) -> float:
         return max(200, 2000 * min(1, 40 / self.points))
 
+    @property
+    def is_homogeneous(self) -> bool:
+        return True
+
 
 class MackeyGlass(System):
     """x' = β x(t - τ) / (1 + x(t - τ)^n) - γx"""
@@ -203,6 +212,10 @@ class KuramotoSivashinsky(System):
     @property
     def default_exponents(self) -> int:
         return 7
+
+    @property
+    def is_homogeneous(self) -> bool:
+        return not self.mu
 
     @model_validator(mode="after")
     def _fits_the_grid(self) -> Self:

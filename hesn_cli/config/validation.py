@@ -9,7 +9,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from hesn_cli.config.base import Section
-from hesn_cli.config.schema import Config, Forecast, Layer, Network, Output, Training
+from hesn_cli.config.schema import Config, Forecast, Layer, Local, Network, Output, Training
 from hesn_cli.config.sources import SOURCES, source_name
 from hesn_cli.errors import InputError
 
@@ -84,7 +84,15 @@ def _describe(details: ErrorDetails, values: Any) -> tuple[str, str]:
 
 def _other_key(path: list[str], data: Any) -> str:
     *parents, word = path
-    here = Layer.model_fields if "layers" in parents else keys_of(parents[0], data) if parents else Config.model_fields
+    here = (
+        Layer.model_fields
+        if "layers" in parents
+        else Local.model_fields
+        if "local" in parents
+        else keys_of(parents[0], data)
+        if parents
+        else Config.model_fields
+    )
     homes = [f"{section}.{word}" for section in ("data", *SECTIONS) if word in keys_of(section, data)]
     if "." in word:
         return "Write it as a key indented under its section."

@@ -15,6 +15,7 @@ _UNIT = r"([\s_]*[(\[].*[)\]]|[\s_/]+(in[\s_])?(s|sec|seconds?|ms|us|ns|min|minu
 _TIME = re.compile(rf"(time|time_?stamp|date|date_?time|epoch){_UNIT}", re.I)
 _MAYBE_TIME = re.compile(rf"(t|times|sec|seconds?|ms|minutes?|hours?|days?|weeks?|months?|years?|elapsed){_UNIT}", re.I)
 _COUNTER = re.compile(r"no\.?|nr|n|#|id|idx|index|row|obs|step|sample|frame|unnamed.*", re.I)
+_UNNAMED = "time, if nothing else is"
 _CALENDAR = ("year", "month", "day", "hour", "minute", "second")
 
 EVEN_WITHIN = 0.25  # of the usual step, which allows for rounded stamps and the lengths of months
@@ -31,6 +32,8 @@ def find_clocks(table: Table, chosen: int | str | bool | None, judged: int) -> C
     """Only the first `judged` rows decide what a column is, so that held-out rows cannot change the model."""
     columns = table.columns
     roles = {index: _role(column, index, judged) for index, column in enumerate(columns) if len(columns) > 1}
+    if roles.get(0) == _UNNAMED:
+        roles[0] = None if "time" in roles.values() else "time"
     left_out = {index: role for index, role in roles.items() if role}
     parts = {c.name.lower(): i for i, c in enumerate(columns) if c.name.lower() in _CALENDAR and c.kind == "number"}
     calendar = {"year", "month"} <= parts.keys()
@@ -60,7 +63,8 @@ def _role(column: Column, index: int, judged: int) -> str | None:
     if (np.abs(steps) == 1).all() or _COUNTER.fullmatch(column.name):
         return "row number"
     usual = np.median(steps)
-    return "time" if index == 0 and (np.abs(steps - usual) <= EVEN_WITHIN * abs(usual)).mean() > 0.95 else None
+    even = len(steps) >= 50 and (np.abs(steps - usual) <= 0.05 * abs(usual)).mean() > 0.95
+    return _UNNAMED if index == 0 and even else None
 
 
 def _assembled(parts: dict[str, np.ndarray]) -> Times:

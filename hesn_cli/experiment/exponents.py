@@ -58,7 +58,7 @@ def analyse(config: Config, series: Series, model: Model, count: int | None, len
     if truth and not truth.converged:
         report["remarks"].append(_unsettled("the system's largest exponent"))
     bounds = stability.layer_bounds(model.reservoir)
-    driven = stability.driven_spectrum(model, stages.training_samples(config, series).inputs, series.dt)
+    driven = stability.driven_spectrum(model.members[0], stages.training_samples(config, series).inputs, series.dt)
     report["echo_state"] = {
         "layers": [asdict(bound) for bound in bounds],
         "each_layer_contracts": all(bound.gain < 1 for bound in bounds),
@@ -73,13 +73,15 @@ def of_model(config: Config, series: Series, model: Model, count: int, length: f
     from hesn_cli.analysis import neighbours
     from hesn_cli.network import stability
 
-    steps = round(length * min(MODEL_STEPS, max(_MODEL_WORK / model.reservoir.nodes, 20_000)))
+    steps = round(
+        length * min(MODEL_STEPS, max(_MODEL_WORK / (model.reservoir.nodes * model.reservoir.windows), 10_000))
+    )
     history = stages.training_samples(config, series).inputs[-2000:]
     spectrum, estimate, remarks = None, None, []
     try:
         if not model.coding.is_closed:
             raise stability.RunawayError("it cannot run free, as it does not predict all of its inputs one step ahead")
-        spectrum, forecast = stability.free_spectrum(model, history, count, steps, series.dt)
+        spectrum, forecast = stability.free_spectrum(model.members[0], history, count, steps, series.dt)
     except stability.RunawayError as error:
         remarks.append(f"The model has no exponents: {error}.")
     else:

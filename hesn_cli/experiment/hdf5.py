@@ -18,6 +18,7 @@ from hesn_cli.experiment.stages import Predictions
 from hesn_cli.network.coding import Coding
 from hesn_cli.network.kernels import MIX_COLUMNS
 from hesn_cli.network.lanes import packed
+from hesn_cli.network.member import Member
 from hesn_cli.network.model import Model
 from hesn_cli.network.reservoir import Reservoir
 from hesn_cli.network.scaling import Scaling
@@ -89,30 +90,43 @@ def read_series(path: Path) -> Series:
 
 
 def write_model(path: Path, stamp: Stamp, model: Model) -> None:
-    reservoir, coding = model.reservoir, model.coding
+    """The first member is at the top, and those of an ensemble after it are in members/1, members/2, ..."""
     with _writing(path, "model", stamp) as file:
-        file["W_out"] = model.readout
-        file.update({f"W/{name}": array for name, array in reservoir.links._asdict().items()})
-        for side, scaling in ("inputs", coding.inputs), ("outputs", coding.outputs):
-            file.update({f"{side}/{name}": array for name, array in vars(scaling).items()})
-        file.update(layer_bounds=reservoir.bounds, mix=reservoir.mix, own=coding.own, differenced=coding.differenced)
-        file["mix"].attrs["columns"] = MIX_COLUMNS
-        file.attrs.update(square=reservoir.square, lead=coding.lead, ridge=model.ridge, solver=model.solver)
+        file.attrs["members"] = len(model.members)
+        for index, member in enumerate(model.members):
+            _write_member(file.create_group(f"members/{index}") if index else file, member)
 
 
 def read_model(path: Path) -> Model:
     with _reading(path) as file:
-        attrs = file.attrs
-        inputs, outputs = (
-            Scaling(**{k: array[:] for k, array in file[side].items()}) for side in ("inputs", "outputs")
-        )
-        coding = Coding(
-            inputs, outputs, file["own"][:].astype(int), file["differenced"][:].astype(bool), int(attrs["lead"])
-        )
-        links = packed(file["W/indptr"][:], file["W/indices"][:], file["W/data"][:])
-        bounds, mix = file["layer_bounds"][:].astype(np.int64), file["mix"][:].astype(float)
-        reservoir = Reservoir(links, bounds, mix, len(coding.differenced), bool(attrs["square"]))
-        return Model(reservoir, coding, file["W_out"][:].astype(float), float(attrs["ridge"]), str(attrs["solver"]))
+        return Model(tuple(_read_member(file[f"members/{i}"] if i else file) for i in range(file.attrs["members"])))
+
+
+def _write_member(group: h5py.Group, member: Member) -> None:
+    reservoir, coding = member.reservoir, member.coding
+    group.update({f"W/{name}": array for name, array in reservoir.links._asdict().items()})
+    for side, scaling in ("inputs", coding.inputs), ("outputs", coding.outputs):
+        group.update({f"{side}/{name}": array for name, array in vars(scaling).items()})
+    group.update(W_out=member.readout, layer_bounds=reservoir.bounds, mix=reservoir.mix, reads=reservoir.reads)
+    group.update(own=coding.own, differenced=coding.differenced)
+    group["mix"].attrs["columns"] = MIX_COLUMNS
+    group.attrs.update(square=reservoir.square, lead=coding.lead, ridge=member.ridge, solver=member.solver)
+
+
+def _read_member(group: h5py.Group) -> Member:
+    def read(name: str, kind: type = float) -> np.ndarray:
+        return group[name][:].astype(kind)
+
+    attrs = group.attrs
+    inputs, outputs = (
+        Scaling(**{name: read(f"{side}/{name}") for name in group[side]}) for side in ("inputs", "outputs")
+    )
+    coding = Coding(inputs, outputs, read("own", np.int64), read("differenced", bool), int(attrs["lead"]))
+    links = packed(group["W/indptr"][:], group["W/indices"][:], read("W/data"))
+    reservoir = Reservoir(
+        links, read("layer_bounds", np.int64), read("mix"), read("reads", np.int64), bool(attrs["square"])
+    )
+    return Member(reservoir, coding, read("W_out"), float(attrs["ridge"]), str(attrs["solver"]))
 
 
 def write_states(path: Path, stamp: Stamp, chunks: Iterable[np.ndarray], shape: tuple[int, int], whole: bool) -> None:
@@ -131,9 +145,11 @@ def write_states(path: Path, stamp: Stamp, chunks: Iterable[np.ndarray], shape: 
 
 def write_predictions(path: Path, stamp: Stamp, predictions: Predictions) -> None:
     with _writing(path, "predictions", stamp) as file:
-        file.update(vars(predictions))
+        file.update({name: array for name, array in vars(predictions).items() if array is not None})
 
 
 def read_predictions(path: Path) -> Predictions:
     with _reading(path) as file:
-        return Predictions(file["predicted"][:], file["truth"][:], file["start"][:])
+        return Predictions(
+            file["predicted"][:], file["truth"][:], file["start"][:], file["spread"][:] if "spread" in file else None
+        )

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hesn_cli.analysis.scores import Scores, accuracy, log_error, normalised_errors, score
+from hesn_cli.analysis.scores import Scores, accuracy, log_error, normalised_errors, score, trusted_steps
 from hesn_cli.analysis.statistics import beats
 from hesn_cli.config.schema import Config
 from hesn_cli.config.sources import System
@@ -31,8 +31,10 @@ def measure(
         "reason": None,
         "mode": config.forecast.mode,
         "nodes": model.reservoir.nodes,
+        "windows": model.reservoir.windows,
+        "members": len(model.members),
         "ridge": model.ridge,
-        "solver": model.solver,
+        "solver": model.members[0].solver,
         "variables": series.target_names,
         "differenced": [series.names[index] for index in np.array(series.inputs)[model.coding.differenced]],
         "dt": series.dt,
@@ -68,6 +70,10 @@ def _free_run(config: Config, series: Series, predictions: Predictions, sigma: n
         first = metrics["diverged_step"] = int(scores.diverged_at[scores.diverged_at > 0].min())
         metrics["reason"] = f"{lost} of {starts} forecasts diverged, the first at step {first}"
         metrics["status"] = "diverged" if 2 * (scores.diverged_at > 0).sum() >= starts else "ok"
+    if predictions.spread is not None:
+        trusted = np.minimum(trusted_steps(predictions.spread, sigma, config.forecast.threshold), scores.steps)
+        metrics["trusted_steps"], metrics["trusted_steps_by_start"] = float(np.median(trusted)), trusted.tolist()
+        metrics["trust_held"] = float((trusted <= scores.valid_steps).mean())
     if others:
         metrics["baselines"] = {
             name: {"valid_steps": float(np.median(other.valid_steps)), **_by_variable(other)}

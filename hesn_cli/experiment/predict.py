@@ -2,21 +2,26 @@
 
 import hashlib
 import json
+import logging
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
+from hesn_cli.analysis.scores import trusted_steps
 from hesn_cli.config import loader, sizes
 from hesn_cli.config.file_format import FileFormat
 from hesn_cli.config.schema import Config
 from hesn_cli.config.sources import DataFile, System
 from hesn_cli.data import files, timing
-from hesn_cli.data.series import Series, take
+from hesn_cli.data.series import Series, spread, take
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import folder, hdf5, metrics, stages
 from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity, identify, read_file
 from hesn_cli.experiment.layout import CONFIG, DATA, FORECASTS, MODEL, PREDICTIONS, Destination
+from hesn_cli.network.model import Model
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -85,11 +90,8 @@ def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
         )
     report: metrics.Metrics = {"name": config.name, "status": "ok", "variables": series.target_names, "rows": len(u)}
     if config.runs_free or steps:
-        predicted = stages.scored(model.forecast(u[None], steps or config.forecast_rows), series)
-        predictions = stages.Predictions(predicted, np.full_like(predicted, np.nan), np.array([len(u)]))
-        lost = np.isnan(predicted[0, :, 0])
-        report |= {"mode": "free_run", "steps": len(lost)}
-        report |= {"status": "diverged", "diverged_step": int(lost.argmax()) + 1} if lost.any() else {}
+        predictions, outcome = _continued(model, series, steps or config.forecast_rows, known, config)
+        report |= outcome
     else:
         first = warm_up + model.coding.lead - 1
         estimates = model.estimate(u, first, len(u) + model.coding.lead, warm_up)
@@ -101,6 +103,21 @@ def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
     (file := home / FORECASTS / _file_name(identity)).parent.mkdir(exist_ok=True)
     hdf5.write_predictions(file, identity.stamp, predictions)
     return Forecast(file, series, predictions, report)
+
+
+def _continued(
+    model: Model, series: Series, steps: int, known: Series, config: Config
+) -> tuple[stages.Predictions, metrics.Metrics]:
+    forecast, between = model.run_free(take(series.u, series.inputs)[None], steps)
+    predicted, between = stages.scored(forecast, series), None if between is None else stages.scored(between, series)
+    report: metrics.Metrics = {"mode": "free_run", "steps": steps}
+    if (lost := np.isnan(predicted[0, :, 0])).any():
+        report |= {"status": "diverged", "diverged_step": int(lost.argmax()) + 1}
+        log.warning("The forecast diverged at step %d, and is empty from there on.", report["diverged_step"])
+    if between is not None:
+        sigma = spread(take(known.u, known.targets)[: config.training_rows])
+        report["trusted_steps"] = int(trusted_steps(between, sigma, config.forecast.threshold)[0])
+    return stages.Predictions(predicted, np.full_like(predicted, np.nan), np.array([len(series.u)]), between), report
 
 
 def _check_sampling(new: Series, known: Series, generated: bool) -> None:

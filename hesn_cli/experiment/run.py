@@ -90,5 +90,7 @@ def _store_states(work: Path, identity: Identity, series: Series, model: Model) 
     config = identity.config
     u = stages.training_samples(config, series).inputs
     with progress.task("Storing states"):
-        shape = (len(u), model.reservoir.nodes)
-        hdf5.write_states(work / STATES, identity.stamp, model.states(u), shape, config.output.states == "whole")
+        shape = (len(u), model.reservoir.nodes * model.reservoir.windows)
+        hdf5.write_states(
+            work / STATES, identity.stamp, model.members[0].states(u), shape, config.output.states == "whole"
+        )

@@ -20,6 +20,7 @@ class Predictions:
     predicted: np.ndarray  # (start, step, variable)
     truth: np.ndarray
     start: np.ndarray  # predicted[k, 0] estimates u[start[k]]
+    spread: np.ndarray | None = None  # as `predicted`: the standard deviation between the members of an ensemble
 
 
 def generate(config: Config) -> Series:
@@ -56,8 +57,13 @@ def forecast(config: Config, series: Series, model: Model) -> Predictions:
             model.estimate(u, first, end, washout)[None], series.truth[None, first:end], np.array([first])
         )
     windows = Windows.spread(first, len(u), config.starts, config.forecast_rows, washout)
-    predicted = model.run_free(windows.histories(u), windows.steps)
-    return Predictions(scored(predicted, series), windows.truth(series.truth), windows.starts)
+    predicted, spread = model.run_free(windows.histories(u), windows.steps)
+    return Predictions(
+        scored(predicted, series),
+        windows.truth(series.truth),
+        windows.starts,
+        None if spread is None else scored(spread, series),
+    )
 
 
 def scored(forecasts: np.ndarray, series: Series) -> np.ndarray:
@@ -72,7 +78,7 @@ def baselines(
     samples, shape = training_samples(config, learnt_from or series), predictions.predicted.shape
     u, first, washout = observed(config, series), int(predictions.start[0]), config.training.washout or 0
     with progress.muted():
-        model = linear.autoregression(samples, config.training, lead(config))
+        model = Model((linear.autoregression(samples, config.training, lead(config)),))
         if config.runs_free:
             mean, line = scored(samples.inputs.mean(axis=0), series), forecast(config, series, model).predicted
         else:

@@ -27,19 +27,20 @@ class Coding:
             raise InputError("the inputs, the outputs and their scaling do not fit together")
 
     @classmethod
-    def of(cls, samples: Samples, training: Training, lead: int) -> "Coding":
+    def of(cls, samples: Samples, training: Training, lead: int, pooled: bool = False) -> "Coding":
         u, standardise = samples.inputs, training.scale == "standard"
         differenced = wanders(u) if training.difference == "auto" else np.zeros(u.shape[1], bool)
         if training.difference is True:
             differenced = wanders(u) | np.isin(np.arange(u.shape[1]), samples.own)
-        inputs = Scaling.of(_changes(u, differenced), standardise)
+        differenced[:] = differenced.all() if pooled else differenced
+        inputs = Scaling.of(_changes(u, differenced), standardise, pooled)
         coding = cls(inputs, Scaling.of(np.zeros((1, len(samples.own))), False), samples.own, differenced, lead)
         if coding.is_closed:
             return cls(inputs, inputs, samples.own, differenced, lead)
         wanted = coding.wanted(samples)
         if not len(wanted := wanted[~np.isnan(wanted).any(axis=1)]):
             raise InputError("no training row has a value for every target.", "data.targets")
-        return cls(inputs, Scaling.of(wanted, standardise), samples.own, differenced, lead)
+        return cls(inputs, Scaling.of(wanted, standardise, pooled), samples.own, differenced, lead)
 
     @property
     def is_closed(self) -> bool:

@@ -1,7 +1,7 @@
 """The reservoir step and the loops around it, compiled.
 
 The state is one array z of shape (row, lane). Its rows are the nodes of every layer, then the
-inputs, then a constant 1. Its lanes are independent forecasts, or one state and its tangent
+inputs, then a constant 1. Its lanes are forecasts, the windows of a local network, or tangent
 vectors. A single sparse matrix W holds A, W_in and the bias, so that layer after layer
 
     p = W z                              on the layer's own rows
@@ -37,6 +37,14 @@ class Wiring(NamedTuple):
     links: Links
     bounds: np.ndarray  # (layer + 1): the rows at which the layers begin and end
     mix: np.ndarray  # (layer, MIX_COLUMNS): 1 - α, then each m_j
+
+
+class Machine(NamedTuple):
+    wiring: Wiring
+    z: np.ndarray  # (row, lane)
+    scratch: np.ndarray  # (node, lane)
+    squared: np.ndarray  # (node x lane): which entries the readout sees squared
+    bases: int  # if not 0, only this many lanes are states, and lane l is tangent to lane l mod bases
 
 
 # A pack is WIDTH lanes as one SIMD value. LLVM does not find this form of the sparse product by itself.
@@ -178,95 +186,109 @@ def _blend(
     p: np.ndarray,
     x: np.ndarray,
     lanes: int,
-    tangents: int,
+    bases: int,
 ) -> None:
-    """x = a x + b p + c f(p). In the lanes that are tangent to lane 0, f(p) becomes f'(p_0) p."""
+    """x = a x + b p + c f(p). In a lane that is tangent to another, f(p) becomes that one's slope times p."""
     a, b, c = weights
-    if tangents:
-        for base in range(0, len(x), lanes):
-            value, slope = f(p[base])
-            x[base] = a * x[base] + b * p[base] + c * value
-            for i in range(base + 1, base + 1 + tangents):
-                x[i] = a * x[i] + (b + c * slope) * p[i]
+    if bases:
+        for row in range(0, len(x), lanes):
+            for base in range(row, row + bases):
+                value, slope = f(p[base])
+                x[base] = a * x[base] + b * p[base] + c * value
+                for i in range(base + bases, row + lanes, bases):
+                    x[i] = a * x[i] + (b + c * slope) * p[i]
     else:
         for i in range(len(x)):
             x[i] = a * x[i] + b * p[i] + c * f(p[i])[0]
 
 
 @lean
-def _step(wiring: Wiring, z: np.ndarray, scratch: np.ndarray, lanes: int, tangents: int) -> None:
+def _step(wiring: Wiring, z: np.ndarray, scratch: np.ndarray, lanes: int, bases: int) -> None:
     """Advance every lane of z by one sample, in place."""
     indptr, indices, data = wiring.links
     for layer in range(len(wiring.mix)):
         first, end, mix = wiring.bounds[layer], wiring.bounds[layer + 1], wiring.mix[layer]
         x, p = z[first * lanes : end * lanes], scratch[: (end - first) * lanes]
         _multiply(Links(indptr[first:], indices, data), z, lanes, p)
-        _blend(_tanh, (mix[0], mix[1], mix[2]), p, x, lanes, tangents)
+        _blend(_tanh, (mix[0], mix[1], mix[2]), p, x, lanes, bases)
         if mix[3]:
-            _blend(_sigmoid, (1.0, 0.0, mix[3]), p, x, lanes, tangents)
+            _blend(_sigmoid, (1.0, 0.0, mix[3]), p, x, lanes, bases)
         if mix[4]:
-            _blend(_relu, (1.0, 0.0, mix[4]), p, x, lanes, tangents)
+            _blend(_relu, (1.0, 0.0, mix[4]), p, x, lanes, bases)
         if mix[5]:
-            _blend(_sin, (1.0, 0.0, mix[5]), p, x, lanes, tangents)
+            _blend(_sin, (1.0, 0.0, mix[5]), p, x, lanes, bases)
 
 
 @lean
-def _copy(source: np.ndarray, out: np.ndarray) -> None:
-    for i in range(len(source)):
-        out[i] = source[i]
+def _gather(source: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(places)):
+        out[i] = source[places[i]]
 
 
 @lean
-def _features(x: np.ndarray, squared: np.ndarray, lanes: int, tangents: int, out: np.ndarray) -> None:
+def _features(x: np.ndarray, squared: np.ndarray, lanes: int, bases: int, out: np.ndarray) -> None:
     """What the readout sees: the nodes, and the squares of those marked in `squared`."""
     for i in range(len(x)):
         out[i] = x[i] * x[i] if squared[i] else x[i]
-    for base in range(0, len(x) if tangents else 0, lanes):
-        if squared[base]:
-            for i in range(base + 1, base + 1 + tangents):
+    for row in range(0, len(x) if bases else 0, lanes):
+        for base in range(row, row + bases if squared[row] else row):
+            for i in range(base + bases, row + lanes, bases):
                 out[i] = 2 * x[base] * x[i]
 
 
+@lean
+def _transpose(features: np.ndarray, rows: np.ndarray) -> None:
+    """In blocks of nodes, so that the cache lines of one lane are still there for the next."""
+    for first in range(0, len(features), 128):
+        block = features[first : first + 128]
+        for lane in range(len(rows)):
+            row = rows[lane, first:]
+            for node in range(len(block)):
+                row[node] = block[node, lane]
+
+
+@lean
+def _read_out_apart(readout: np.ndarray, features: np.ndarray, out: np.ndarray) -> None:
+    """Add to `out` (output, lane), where each window has its own readout (output, node, window)."""
+    outputs, nodes, windows = readout.shape
+    for first in range(0, out.shape[1] - windows + 1, windows):
+        for output in range(outputs):
+            total = out[output, first:]
+            for node in range(nodes):
+                weights, values = readout[output, node], features[node, first:]
+                for window in range(windows):
+                    total[window] += weights[window] * values[window]
+
+
 @kernel
-def drive(
-    wiring: Wiring,
-    z: np.ndarray,
-    scratch: np.ndarray,
-    tangents: int,
-    squared: np.ndarray,
-    inputs: np.ndarray,
-    record: np.ndarray,
-) -> None:
-    """Read `inputs` (time, input, lane). Unless `record` is empty, begin its row t * lanes + lane with the features."""
+def drive(machine: Machine, samples: np.ndarray, places: np.ndarray, record: np.ndarray) -> None:
+    """Read each row of `samples`. Its share of the rows of `record`, if any, begin with one lane's features each."""
+    wiring, z, scratch, squared, bases = machine
     lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
-    x, entry, samples = flat[: len(spare)], flat[len(spare) :], inputs.reshape(len(inputs), -1)
-    for t in range(len(inputs)):
-        _copy(samples[t], entry)
-        _step(wiring, flat, spare, lanes, tangents)
-        if len(record):
-            _features(x, squared, lanes, tangents, spare)
-            for lane in range(lanes):
-                _copy(scratch[:, lane], record[t * lanes + lane])
+    x, entry, share = flat[: len(spare)], flat[len(spare) :], len(record) // max(1, len(samples))
+    for t in range(len(samples)):
+        _gather(samples[t], places, entry)
+        _step(wiring, flat, spare, lanes, bases)
+        if share:
+            _features(x, squared, lanes, bases, spare)
+            _transpose(scratch, record[t * share : (t + 1) * share])
 
 
 @kernel
-def run_free(
-    wiring: Wiring,
-    z: np.ndarray,
-    scratch: np.ndarray,
-    tangents: int,
-    squared: np.ndarray,
-    readout: np.ndarray,
-    outputs: np.ndarray,
-) -> None:
-    """Fill `outputs` (time, output, lane), reading each one back as the next input."""
+def run_free(machine: Machine, readout: np.ndarray, places: np.ndarray, outputs: np.ndarray) -> None:
+    """Fill the zeros `outputs` (time, output, lane), reading each step's back as the next input."""
+    wiring, z, scratch, squared, bases = machine
     lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
     x, entry, samples = flat[: len(spare)], flat[len(spare) :], outputs.reshape(len(outputs), -1)
+    shared = readout.reshape(len(readout), -1)
     for t in range(len(outputs)):
-        _features(x, squared, lanes, tangents, spare)
-        np.dot(readout, scratch, outputs[t])
-        _copy(samples[t], entry)
-        _step(wiring, flat, spare, lanes, tangents)
+        _features(x, squared, lanes, bases, spare)
+        if readout.shape[2] == 1:
+            np.dot(shared, scratch, outputs[t])
+        else:
+            _read_out_apart(readout, scratch, outputs[t])
+        _gather(samples[t], places, entry)
+        _step(wiring, flat, spare, lanes, bases)
 
 
 @kernel

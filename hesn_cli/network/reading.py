@@ -17,20 +17,20 @@ from hesn_cli.streams import Stream
 
 CHUNK = 1024  # rows between two returns from compiled code
 
-Chunk = tuple[np.ndarray, np.ndarray]  # the time of each row, and rows that begin with the features after reading it
+Chunk = tuple[np.ndarray, np.ndarray]  # times, and a row for each time and window that begins with its features
 
 
 class Reader:
-    def __init__(self, reservoir: Reservoir, inputs: np.ndarray, spare_columns: int = 0) -> None:
+    def __init__(self, reservoir: Reservoir, inputs: np.ndarray, spare_columns: int = 0, chunk: int = CHUNK) -> None:
         self.reservoir, self.inputs, self.time = reservoir, inputs, 0
         self._state = State(reservoir)
-        self._buffer = np.empty((min(CHUNK, len(inputs)), reservoir.nodes + spare_columns))
+        self._buffer = np.empty((max(chunk, WIDTH * reservoir.windows), reservoir.nodes + spare_columns))
         self._limit = GROWTH_LIMIT * max(1.0, inputs.max(), -inputs.min())
 
     def until(self, end: int) -> Iterator[Chunk]:
         """The rows from where the last call ended, in any order, in a buffer that is reused."""
         length = (end - self.time) // WIDTH
-        if length >= 64 and 0 < self._memory < length // 2:
+        if self.reservoir.windows == 1 and length >= 64 and 0 < self._memory < length // 2:
             firsts, pack = self.time + length * np.arange(WIDTH), State(self.reservoir, WIDTH)
             pack.drive(self._gather(firsts + np.arange(-self._memory, 0)[:, None]))
             pack.x[:, 0] = self._state.x[:, 0]
@@ -40,18 +40,19 @@ class Reader:
         self.time = end
 
     def _read(self, state: State, firsts: np.ndarray, length: int) -> Iterator[Chunk]:
-        steps = CHUNK // len(firsts)
+        windows = self.reservoir.windows
+        steps = len(self._buffer) // (len(firsts) * windows)
         for done in range(0, length, steps):
             times = firsts + np.arange(done, min(done + steps, length))[:, None]
-            rows = self._buffer[: times.size]
+            rows = self._buffer[: times.size * windows]
             state.drive(self._gather(times), rows)
             if not np.abs(state.x).max() < self._limit:
                 sound = np.abs(rows[:, : self.reservoir.nodes : 2]).max(axis=1) < self._limit  # these are never squared
-                raise DivergedError(1 + int(times.ravel()[~sound].min(initial=times.max())))
+                raise DivergedError(1 + int(times.repeat(windows)[~sound].min(initial=times.max())))
             yield times.ravel(), rows
 
     def _gather(self, times: np.ndarray) -> np.ndarray:
-        """(step, input, lane) for `times` (step, lane)."""
+        """(step, variable, run) for `times` (step, run)."""
         return self.inputs.take(times, axis=0, mode="wrap").transpose(0, 2, 1)
 
     @cached_property

@@ -7,7 +7,7 @@ import numpy as np
 from hesn_cli.blas import one_thread
 from hesn_cli.errors import InputError
 from hesn_cli.network import kernels
-from hesn_cli.network.lanes import aligned_zeros
+from hesn_cli.network.lanes import aligned_zeros, padded
 
 # A state this many times larger than its input has diverged, though it may still be finite.
 GROWTH_LIMIT = 1e6
@@ -15,12 +15,15 @@ GROWTH_LIMIT = 1e6
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Reservoir:
-    """Any stack of layers; `kernels` gives the equations and the layout."""
+    """Any stack of layers; `kernels` gives the equations and the layout.
+
+    A local network runs one copy of it for each window on the variables. Any other has one window, on them all.
+    """
 
     links: kernels.Links
     bounds: np.ndarray
     mix: np.ndarray
-    inputs: int
+    reads: np.ndarray  # (input, window): the variable that each input of each window is
     square: bool
 
     def __post_init__(self) -> None:
@@ -34,7 +37,9 @@ class Reservoir:
             and len(indptr) == self.nodes + 1
             and (indptr[1:] >= indptr[:-1]).all()
             and indptr[-1] == len(indices) == len(data)
-            and self.inputs > 0
+            and self.reads.ndim == 2
+            and self.reads.min() == 0
+            and self.variables % self.windows == 0
             and indices.max(initial=0) <= self.nodes + self.inputs
             and np.isfinite(data).all()
             and np.isfinite(self.mix).all()
@@ -46,37 +51,62 @@ class Reservoir:
     def nodes(self) -> int:
         return int(self.bounds[-1])
 
+    @property
+    def inputs(self) -> int:
+        return len(self.reads)
+
+    @property
+    def windows(self) -> int:
+        return int(self.reads.shape[1])
+
+    @property
+    def variables(self) -> int:
+        return int(self.reads.max()) + 1
+
 
 class State:
-    """Lanes of a reservoir, from rest.
+    """Several runs of a reservoir side by side, from rest.
 
-    With `tangents`, lanes 1 to that number are tangent to lane 0. Without `features`, no node is squared.
+    With `tangent`, all runs but the first are tangent vectors to it. Without `features`, no node is squared.
     """
 
-    def __init__(self, reservoir: Reservoir, lanes: int = 1, tangents: int = 0, *, features: bool = True) -> None:
-        self.reservoir = reservoir
-        z = aligned_zeros(reservoir.nodes + reservoir.inputs + 1, lanes)
-        z[-1, : 1 if tangents else lanes] = 1
-        self.x = z[: reservoir.nodes]  # (node, lane)
+    def __init__(self, reservoir: Reservoir, runs: int = 1, *, tangent: bool = False, features: bool = True) -> None:
+        nodes, windows, self.reservoir = reservoir.nodes, reservoir.windows, reservoir
+        self.runs, self.lanes = runs, padded(runs * windows)
+        z = aligned_zeros(nodes + reservoir.inputs + 1, self.lanes)
+        z[-1, : windows if tangent else None] = 1
+        self.x = z[:nodes, : runs * windows].reshape(nodes, runs, windows)
+        squared = np.zeros((nodes, self.lanes), bool)
+        squared[1::2] = reservoir.square and features
         wiring = kernels.Wiring(reservoir.links, reservoir.bounds, reservoir.mix)
-        self._arguments = (wiring, z, aligned_zeros(*self.x.shape), tangents)
-        self._squared = np.zeros(self.x.shape, bool)
-        self._squared[1::2] = reservoir.square and features
+        self._machine = kernels.Machine(wiring, z, aligned_zeros(nodes, self.lanes), squared.ravel(), windows * tangent)
+
+        # Where each input of each lane comes from: in the data, and in the outputs. Idle lanes repeat the last.
+        run, window = np.divmod(np.minimum(np.arange(self.lanes), runs * windows - 1), windows)
+        variable = reservoir.reads[:, window]
+        owner, place = np.divmod(variable, reservoir.variables // windows)
+        self._from_data = (variable * runs + run).astype(np.uint32).ravel()
+        self._from_outputs = (place * self.lanes + run * windows + owner).astype(np.uint32).ravel()
+        self._variables = reservoir.variables
 
     def drive(self, inputs: np.ndarray, record: np.ndarray | None = None) -> None:
-        """Read `inputs` (time, input, lane), and begin a row of `record` with the features of each step and lane."""
-        assert inputs.shape[1:] == (self.reservoir.inputs, self.x.shape[1])
+        """Read `inputs` (time, variable, run). `record` gets the features of each step, run and window."""
+        assert inputs.shape[1:] == (self._variables, self.runs)
         if record is None:
             record = np.empty((0, 0))
         else:
-            assert len(record) == len(inputs) * self.x.shape[1] and record.shape[1] >= len(self.x)
-        inputs = np.require(inputs, float, ["C", "W"])
-        kernels.drive(*self._arguments, self._squared.ravel(), inputs, record)
+            assert len(record) == len(inputs) * self.x[0].size and record.shape[1] >= len(self.x)
+        samples = np.require(inputs, float, ["C", "W"]).reshape(len(inputs), self._variables * self.runs)
+        kernels.drive(self._machine, samples, self._from_data, record)
 
     def run_free(self, readout: np.ndarray, steps: int) -> np.ndarray:
-        """The next outputs (time, output, lane), each fed back as input."""
-        assert readout.shape == (self.reservoir.inputs, self.reservoir.nodes)
-        outputs = np.empty((steps, len(readout), self.x.shape[1]))
+        """The next outputs (time, variable, run), each fed back. `readout` is one window's, or every window's."""
+        nodes, runs, windows = self.x.shape
+        size = self._variables // windows
+        assert readout.shape in ((size, nodes), (self._variables, nodes))
+        by_window = np.ascontiguousarray(readout.reshape(-1, size, nodes).transpose(1, 2, 0))
+        outputs = np.zeros((steps, size, self.lanes))
         with one_thread():
-            kernels.run_free(*self._arguments, self._squared.ravel(), np.ascontiguousarray(readout), outputs)
-        return outputs
+            kernels.run_free(self._machine, by_window, self._from_outputs, outputs)
+        used = outputs[:, :, : runs * windows].reshape(steps, size, runs, windows)
+        return used.transpose(0, 3, 1, 2).reshape(steps, self._variables, runs)

@@ -113,3 +113,21 @@ def _absorb(r: np.ndarray, rows: np.ndarray, triangular: int) -> None:
     block = min(len(r), 16 if len(r) < 600 else 32 if len(r) < 2500 else 64)
     with one_thread():
         lapack.dtpqrt(triangular, block, r, rows, overwrite_a=True, overwrite_b=True)
+
+
+class Factors:
+    """One factor for each of several regressions, whose rows come in turn. Their weights are stacked."""
+
+    def __init__(self, kind: type[Factor], features: int, outputs: int, count: int = 1) -> None:
+        self.name, self.parts = kind.name, [kind(features, outputs) for _ in range(count)]
+
+    def add(self, rows: np.ndarray) -> None:
+        for index, part in enumerate(self.parts):
+            part.add(rows[index :: len(self.parts)])
+
+    @property
+    def energy(self) -> float:
+        return max(part.energy for part in self.parts)
+
+    def solve(self, ridge: float, *, last: bool = False) -> np.ndarray:
+        return np.vstack([part.solve(ridge, last=last) for part in self.parts])

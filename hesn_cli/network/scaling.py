@@ -21,7 +21,10 @@ class Scaling:
     reach: np.ndarray  # the greatest distance from the mean
 
     @classmethod
-    def of(cls, u: np.ndarray, standardise: bool) -> "Scaling":
+    def of(cls, u: np.ndarray, standardise: bool, pooled: bool = False) -> "Scaling":
+        """`pooled` scales all variables alike, for windows that share their weights."""
+        if pooled:
+            return cls(*(array.repeat(u.shape[1]) for array in vars(cls.of(u.reshape(-1, 1), standardise)).values()))
         variables = np.ascontiguousarray(u.T)
         mean, deviation = variables.mean(axis=1), spread(u)
         reach = np.max([variables.max(axis=1) - mean, mean - variables.min(axis=1), deviation], axis=0)

@@ -10,7 +10,7 @@ from hesn_cli import progress
 from hesn_cli.analysis.scores import log_error, normalised_errors
 from hesn_cli.analysis.windows import Windows
 from hesn_cli.data.series import Samples, spread
-from hesn_cli.network.model import Model
+from hesn_cli.network.member import Member
 from hesn_cli.network.ridge import EPSILON
 
 STARTS = 16
@@ -29,7 +29,7 @@ class Validation:
     washout: int
     runs_free: bool
 
-    def best_ridge(self, model_at: Callable[[float], Model], energy: float) -> float:
+    def best_ridge(self, model_at: Callable[[float], Member], energy: float) -> float:
         candidates, losses = _candidates(energy, self.runs_free), []
         loss = self._free_run_loss() if self.runs_free else self._one_step_loss()
         with progress.task("Choosing the ridge", len(candidates)) as advance, progress.muted():
@@ -39,16 +39,16 @@ class Validation:
         good_enough = np.array(losses) <= min(losses) + (0.02 if self.runs_free else 0.0005)
         return candidates[int(good_enough.argmax())]  # of near ties, the largest is the safest
 
-    def _free_run_loss(self) -> Callable[[Model], float]:
+    def _free_run_loss(self) -> Callable[[Member], float]:
         u, end = self.samples.inputs, len(self.samples)
         windows = Windows.spread(self.first, end, STARTS, min(MAX_HORIZON, (end - self.first) // 2), self.washout)
         histories, truth, sigma = windows.histories(u), windows.truth(self.samples.targets), spread(u)
         return lambda model: log_error(normalised_errors(model.run_free(histories, windows.steps), truth, sigma))
 
-    def _one_step_loss(self) -> Callable[[Model], float]:
+    def _one_step_loss(self) -> Callable[[Member], float]:
         truth = self.samples.targets[self.first :]
 
-        def loss(model: Model) -> float:
+        def loss(model: Member) -> float:
             estimates = model.estimate(self.samples.inputs, self.first, len(self.samples), self.washout)
             return math.log(np.nansum(np.abs(estimates - truth) / model.coding.outputs.spread) + 1e-300)
 

@@ -9,8 +9,7 @@ from scipy.sparse.linalg import svds
 from hesn_cli.analysis.lyapunov import Spectrum, spectrum
 from hesn_cli.blas import one_thread
 from hesn_cli.errors import HesnError
-from hesn_cli.network.lanes import padded
-from hesn_cli.network.model import Model
+from hesn_cli.network.member import Member
 from hesn_cli.network.reservoir import Reservoir, State
 from hesn_cli.streams import Stream
 
@@ -20,44 +19,46 @@ class RunawayError(HesnError):
 
 
 class Orbit:
-    """A model's state after `history`, with exact tangents in the lanes beside it."""
+    """A network's state after `history`, with exact tangents beside it. They have shape (node x window, vector)."""
 
-    def __init__(self, model: Model, history: np.ndarray, vectors: int) -> None:
-        self.model, self.vectors = model, vectors
-        self.state = State(model.reservoir, padded(1 + vectors), vectors)
-        self.state.x[:, 0] = model.synchronised(history[None]).x[:, 0]
+    def __init__(self, member: Member, history: np.ndarray, vectors: int) -> None:
+        self.member, self.state = member, State(member.reservoir, 1 + vectors, tangent=True)
+        self.state.x[:, 0] = member.synchronised(history[None]).x[:, 0]
+        self._tangents = self.state.x[:, 1:].transpose(0, 2, 1)
         self.outputs: list[np.ndarray] = []  # of the free run so far
 
     def random_tangents(self) -> np.ndarray:
-        return Stream.PROBES.of(0).standard_normal((len(self.state.x), self.vectors))
+        return Stream.PROBES.of(0).standard_normal(self._tangents.shape).reshape(-1, self._tangents.shape[2])
 
     def run_free(self, tangents: np.ndarray, steps: int) -> np.ndarray:
-        self.state.x[:, 1 : 1 + self.vectors] = tangents
-        outputs = self.model.coding.outputs.outward(self.state.run_free(self.model.readout, steps)[:, :, :1])[0]
+        self._tangents[:] = tangents.reshape(self._tangents.shape)
+        outputs = self.member.coding.outputs.outward(self.state.run_free(self.member.readout, steps)[:, :, :1])[0]
         if (lost := np.isnan(outputs[:, 0])).any():
             step = sum(map(len, self.outputs)) + lost.argmax() + 1
             raise RunawayError(f"its free run diverged at step {step:,}; a larger ridge or training.noise may help")
         self.outputs.append(outputs)
-        return self.state.x[:, 1 : 1 + self.vectors]
+        return self._tangents.reshape(tangents.shape)
 
     def drive(self, tangents: np.ndarray, u: np.ndarray) -> np.ndarray:
         """`u` is in the network's units."""
-        self.state.x[:, 1 : 1 + self.vectors] = tangents
-        inputs = np.zeros((*u.shape, self.state.x.shape[1]))
+        self._tangents[:] = tangents.reshape(self._tangents.shape)
+        inputs = np.zeros((*u.shape, self.state.runs))
         inputs[:, :, 0] = u
         self.state.drive(inputs)
-        return self.state.x[:, 1 : 1 + self.vectors]
+        return self._tangents.reshape(tangents.shape)
 
 
-def free_spectrum(model: Model, history: np.ndarray, count: int, steps: int, dt: float) -> tuple[Spectrum, np.ndarray]:
+def free_spectrum(
+    member: Member, history: np.ndarray, count: int, steps: int, dt: float
+) -> tuple[Spectrum, np.ndarray]:
     """The exponents of the closed loop, and the series that it made on the way."""
-    orbit = Orbit(model, history, min(count, model.reservoir.nodes))
+    orbit = Orbit(member, history, min(count, member.reservoir.nodes))
     return spectrum(orbit.run_free, orbit.random_tangents(), steps, dt, "the model"), np.concatenate(orbit.outputs)
 
 
-def driven_spectrum(model: Model, u: np.ndarray, dt: float) -> Spectrum:
+def driven_spectrum(member: Member, u: np.ndarray, dt: float) -> Spectrum:
     """The largest exponent while the reservoir reads `u`. Below zero, it forgets its initial state."""
-    orbit, row, u = Orbit(model, u[:1], 1), 1, model.coding.read(u)
+    orbit, row, u = Orbit(member, u[:1], 1), 1, member.coding.read(u)
 
     def advance(tangents: np.ndarray, steps: int) -> np.ndarray:
         nonlocal row

@@ -13,8 +13,9 @@ from hesn_cli.data.series import Samples
 from hesn_cli.errors import InputError
 from hesn_cli.network import ridge, selection, weights
 from hesn_cli.network.coding import Coding
+from hesn_cli.network.member import Member
 from hesn_cli.network.model import Model
-from hesn_cli.network.reading import Reader
+from hesn_cli.network.reading import CHUNK, Reader
 from hesn_cli.network.reservoir import Reservoir
 from hesn_cli.streams import Stream
 
@@ -28,16 +29,35 @@ def fit_each(samples: Samples, settings: Fit, lead: int | None, ridges: Sequence
     """A model for each β, the very one that `fit` would give, with the passes and factors shared."""
     check_fit(settings.model, samples.inputs.shape[1])
     training = settings.training.resolved(len(samples), lead or 1)
-    reservoir = weights.draw(settings.model, samples.inputs.shape[1], settings.seed)
-    return Lesson(reservoir, samples, training, lead, settings.seed).models(ridges)
+    variables, local, members = samples.inputs.shape[1], settings.model.local, []
+    if local and not np.array_equal(samples.own, np.arange(variables)):
+        raise InputError("a local network predicts all of its inputs. Leave out data.targets.", "model.local")
+    for index in range(settings.model.ensemble):
+        seed = int(Stream.MEMBERS.of(settings.seed, index).integers(2**63)) if index else settings.seed
+        reservoir = weights.draw(settings.model, variables, seed)
+        members.append(
+            Lesson(reservoir, samples, training, lead, seed, shared=bool(local and local.shared)).members(ridges)
+        )
+    return {beta: Model(tuple(own[beta] for own in members)) for beta in members[0]}
 
 
 class Lesson:
     """A reservoir, and the rows to teach it, in its own units."""
 
-    def __init__(self, reservoir: Reservoir, samples: Samples, training: Training, lead: int | None, seed: int) -> None:
+    def __init__(
+        self,
+        reservoir: Reservoir,
+        samples: Samples,
+        training: Training,
+        lead: int | None,
+        seed: int = 0,
+        *,
+        shared: bool = False,
+    ) -> None:
         self.reservoir, self.samples, self.washout, self.runs_free = reservoir, samples, training.washout or 0, not lead
-        self.coding = Coding.of(samples, training, lead or 1)
+        self.coding = Coding.of(samples, training, lead or 1, pooled=shared)
+        self.regressions = 1 if shared else reservoir.windows
+        self.outputs = samples.targets.shape[1] // reservoir.windows
         self.inputs, self.wanted = self.coding.read(samples.inputs), self.coding.wanted(samples)
         self.usable = ~np.isnan(self.wanted.sum(axis=1)) & (np.arange(len(self.wanted)) >= self.washout)
         if not self.usable.any():
@@ -46,41 +66,39 @@ class Lesson:
             size = training.noise * self.coding.inputs.spread / self.coding.inputs.scale
             self.inputs += size * Stream.TRAINING_NOISE.of(seed).standard_normal(self.inputs.shape)
 
-    def models(self, ridges: Sequence[Ridge]) -> dict[Ridge, Model]:
+    def members(self, ridges: Sequence[Ridge]) -> dict[Ridge, Member]:
         fixed = sorted({beta for beta in ridges if beta != "auto"})
         models = self._at(fixed)
         models |= self._at([beta for beta in fixed if beta not in models], ridge.Triangle)
         return models | ({"auto": self._choosing_ridge()} if "auto" in ridges else {})
 
-    def _at(self, betas: list[float], kind: type[ridge.Factor] | None = None) -> dict[Ridge, Model]:
+    def _at(self, betas: list[float], kind: type[ridge.Factor] | None = None) -> dict[Ridge, Member]:
         """Leaves out any β for which the normal equations turn out not to be accurate."""
         if not betas:
             return {}
-        nodes, served = self.reservoir.nodes, dict[ridge.Factor, list[float]]()
-        with progress.task("Fitting", int(self.usable.sum())) as advance:
+        nodes, served = self.reservoir.nodes, dict[ridge.Factors, list[float]]()
+        with progress.task("Fitting", self._count) as advance:
             for rows in self._rows(self._reader(), len(self.wanted)):
                 if not served:
-                    energy = ridge.energy_of(rows[:, :nodes]) * self.usable.sum() / len(rows)
+                    energy = ridge.energy_of(rows[:, :nodes]) * self._count / (len(rows) * self.regressions)
                     kinds = {beta: kind or ridge.factor_for(beta, energy) for beta in betas}
-                    served = {
-                        own(nodes, self.wanted.shape[1]): list(some) for own, some in groupby(betas, kinds.__getitem__)
-                    }
+                    served = {self._factors(own): list(some) for own, some in groupby(betas, kinds.__getitem__)}
                 for factor in served:
                     factor.add(rows)
                 advance(len(rows))
-        models: dict[Ridge, Model] = {}
+        models: dict[Ridge, Member] = {}
         for factor, its_betas in served.items():
             for beta in its_betas:
                 with suppress(ridge.IllConditionedError):
                     models[beta] = self._model(factor, beta, last=beta == its_betas[-1])
         return models
 
-    def _choosing_ridge(self) -> Model:
+    def _choosing_ridge(self) -> Member:
         """Pause before the last rows, to try each β on them. Then they join the same factor."""
         end, reader = len(self.wanted), self._reader()
         pause = end - selection.validation_rows(end - self.washout)
-        factor = ridge.Triangle(self.reservoir.nodes, self.wanted.shape[1])
-        with progress.task("Fitting", int(self.usable.sum())) as advance:
+        factor = self._factors(ridge.Triangle)
+        with progress.task("Fitting", self._count) as advance:
 
             def learn(until: int) -> None:
                 for rows in self._rows(reader, until):
@@ -93,15 +111,22 @@ class Lesson:
             learn(end)
         return self._model(factor, beta, last=True)
 
+    @property
+    def _count(self) -> int:
+        return int(self.usable.sum()) * self.reservoir.windows
+
+    def _factors(self, kind: type[ridge.Factor]) -> ridge.Factors:
+        return ridge.Factors(kind, self.reservoir.nodes, self.outputs, self.regressions)
+
     def _reader(self) -> Reader:
-        return Reader(self.reservoir, self.inputs, self.wanted.shape[1])
+        return Reader(self.reservoir, self.inputs, self.outputs, max(CHUNK, 256 * self.regressions))
 
     def _rows(self, reader: Reader, end: int) -> Iterator[np.ndarray]:
         """Chunks of rows [features, wanted outputs]."""
         for times, rows in reader.until(end):
-            rows[:, self.reservoir.nodes :] = self.wanted[times]
-            if (usable := self.usable[times]).any():
+            rows[:, self.reservoir.nodes :] = self.wanted[times].reshape(len(rows), -1)
+            if (usable := self.usable[times].repeat(self.reservoir.windows)).any():
                 yield rows if usable.all() else rows[usable]
 
-    def _model(self, factor: ridge.Factor, beta: float, *, last: bool = False) -> Model:
-        return Model(self.reservoir, self.coding, factor.solve(beta, last=last), beta, factor.name)
+    def _model(self, factor: ridge.Factors, beta: float, *, last: bool = False) -> Member:
+        return Member(self.reservoir, self.coding, factor.solve(beta, last=last), beta, factor.name)

@@ -30,13 +30,15 @@ def write_forecasts(path: Path, series: Series, predictions: Predictions) -> Non
     """A row for each step, with its time; and with its start and step if there are several. NaN is left empty."""
     starts, (_, steps, _) = predictions.start.tolist(), predictions.predicted.shape
     name, times = _times(series, max(starts) + steps)
-    several = len(starts) > 1
+    several, names, table = len(starts) > 1, series.target_names, predictions.predicted
+    if predictions.spread is not None:
+        names, table = names + [f"{own} spread" for own in names], np.dstack([table, predictions.spread])
     rows = (
         [*[start, step + 1] * several, times[start + step], *(value if value == value else "" for value in values)]
-        for start, forecast in zip(starts, predictions.predicted, strict=True)
+        for start, forecast in zip(starts, table, strict=True)
         for step, values in enumerate(forecast.tolist())
     )
-    write_csv(path, [*["start", "step"] * several, name, *series.target_names], rows)
+    write_csv(path, [*["start", "step"] * several, name, *names], rows)
 
 
 def _times(series: Series, rows: int) -> tuple[str, list[str]]:

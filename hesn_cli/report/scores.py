@@ -22,8 +22,10 @@ def render(metrics: Metrics) -> RenderableType:
     elif "valid_steps" in metrics:
         task, parts = f"{metrics['starts']} x {metrics['steps']:,} steps", _free_run(metrics)
     else:
-        return Text(f"{metrics['name']}: {metrics['steps']:,} steps past the last of {metrics['rows']:,} rows")
-    network = f"{metrics['nodes']:,} nodes, ridge {metrics['ridge']:g}, " if "nodes" in metrics else ""
+        trust = f". The members agree for the first {metrics['trusted_steps']:,}" if "trusted_steps" in metrics else ""
+        return Text(f"{metrics['name']}: {metrics['steps']:,} steps past the last of {metrics['rows']:,} rows{trust}.")
+    copies = "".join(f"{count} {key} x " for key in ("members", "windows") if (count := metrics.get(key, 1)) > 1)
+    network = f"{copies}{metrics['nodes']:,} nodes, ridge {metrics['ridge']:g}, " if "nodes" in metrics else ""
     if metrics.get("differenced"):
         parts.append(
             f"The network learnt the changes of {_listed(metrics['differenced'])}; the scores are for the levels."
@@ -36,6 +38,11 @@ def _free_run(metrics: Metrics) -> list[RenderableType]:
     if still_valid := metrics["still_valid_starts"]:
         notes.append(
             f"{still_valid} of {metrics['starts']} forecasts are still valid at their last step, and may last longer."
+        )
+    if "trusted_steps" in metrics:
+        notes.append(
+            f"The {metrics['members']} members agree for a median of {number(metrics['trusted_steps'])} steps. "
+            f"{metrics['trust_held']:.0%} of the forecasts were valid for as long as they did."
         )
     if metrics["reason"]:
         notes.append(Text(f"{metrics['reason']}.", style="yellow"))

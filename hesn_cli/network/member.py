@@ -1,0 +1,77 @@
+"""One fitted network. It trusts its arguments: `Model` checks them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from hesn_cli import progress
+from hesn_cli.analysis.windows import MIN_WARM_UP
+from hesn_cli.blas import one_thread
+from hesn_cli.errors import InputError
+from hesn_cli.network.coding import Coding
+from hesn_cli.network.reading import CHUNK, Reader
+from hesn_cli.network.reservoir import Reservoir, State
+
+LANES = 24  # forecasts and windows that run side by side; more would spill out of the cache
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Member:
+    reservoir: Reservoir
+    coding: Coding
+    readout: np.ndarray  # W_out (output, feature), in the network's units. Windows that share it have one's rows
+    ridge: float  # β, as given or as chosen
+    solver: str  # "cholesky" or "qr"
+
+    def __post_init__(self) -> None:
+        reservoir, outputs = self.reservoir, len(self.coding.own)
+        shapes = [(rows, reservoir.nodes) for rows in (outputs, outputs / reservoir.windows)]
+        if self.readout.shape not in shapes or len(self.coding.differenced) != reservoir.variables:
+            raise InputError("the readout, the scaling and the reservoir do not fit together")
+
+    def run_free(self, histories: np.ndarray, steps: int) -> np.ndarray:
+        """Forecasts (start, step, variable) from `histories` (start, time, variable)."""
+        forecasts, together = (
+            np.empty((len(histories), steps, histories.shape[2])),
+            max(1, LANES // self.reservoir.windows),
+        )
+        with progress.task("Forecasting", len(histories) * steps) as advance:
+            for first in range(0, len(histories), together):
+                batch = histories[first : first + together]
+                state, outputs = self.synchronised(batch), []
+                for done in range(0, steps, CHUNK):
+                    outputs.append(state.run_free(self.readout, min(CHUNK, steps - done)))
+                    advance(len(batch) * len(outputs[-1]))
+                forecasts[first : first + together] = self.coding.forecasts(np.concatenate(outputs), batch[:, -1])
+        return forecasts
+
+    def synchronised(self, histories: np.ndarray) -> State:
+        state = State(self.reservoir, len(histories))
+        state.drive(self.coding.read(histories).transpose(1, 2, 0))
+        return state
+
+    def predict(self, u: np.ndarray) -> np.ndarray:
+        """The targets `lead` rows after each row of `u`."""
+        windows, nodes = self.reservoir.windows, self.reservoir.nodes
+        outputs = np.empty((len(u), len(self.coding.own)))
+        readout = self.readout.reshape(-1, outputs.shape[1] // windows, nodes)
+        with one_thread():
+            for times, features in Reader(self.reservoir, self.coding.read(u)).until(len(u)):
+                by_window = features.reshape(len(times), windows, nodes).transpose(1, 0, 2) @ readout.mT
+                outputs[times] = by_window.transpose(1, 0, 2).reshape(len(times), -1)
+        return self.coding.estimates(outputs, u)
+
+    def estimate(self, u: np.ndarray, first: int, end: int, washout: int) -> np.ndarray:
+        """The targets at rows `first` to `end`, each from the rows of `u` up to `lead` before it."""
+        lead = self.coding.lead
+        begin = max(0, first - lead + 1 - max(washout, MIN_WARM_UP))
+        return self.predict(u[begin : end - lead])[first - lead - begin :]
+
+    def states(self, u: np.ndarray) -> Iterator[np.ndarray]:
+        """The state after reading each row of `u`, in chunks of shape (time, window x node)."""
+        state, inputs, windows = State(self.reservoir, features=False), self.coding.read(u), self.reservoir.windows
+        for chunk in np.array_split(inputs, -(-len(u) // max(1, CHUNK // windows))):
+            record = np.empty((len(chunk) * windows, self.reservoir.nodes))
+            state.drive(chunk[:, :, None], record)
+            yield record.reshape(len(chunk), -1)
