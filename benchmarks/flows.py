@@ -1,5 +1,6 @@
 """Chaotic flows from dysts, as .npy files. One set of 20 chose hesn's defaults; the other is only for testing."""
 
+import itertools
 import json
 import random
 from importlib import resources
@@ -8,6 +9,8 @@ from typing import Any
 
 import numba
 import numpy as np
+from dysts import flows
+from numba.extending import is_jitted
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
 FOLDER = Path("runs/flows")
@@ -15,7 +18,7 @@ SAMPLES_PER_PERIOD, ROWS = 50, 25_000
 
 
 def split() -> tuple[list[str], list[str]]:
-    """Bounded, autonomous, dissipative flows of three or four variables, shuffled once."""
+    """Bounded, autonomous, dissipative, chaotic flows of three or four variables, shuffled once."""
     catalogue = json.loads((resources.files("dysts") / "data/chaotic_attractors.json").read_text())
     names = [
         name
@@ -23,29 +26,27 @@ def split() -> tuple[list[str], list[str]]:
         if not any(about[key] for key in ("delay", "nonautonomous", "hamiltonian", "unbounded_indices"))
         and len(about["initial_conditions"]) in (3, 4)
         and name not in ("Lorenz", "Rossler")
+        and is_jitted(getattr(flows, name)._rhs)
     ]
     random.Random(0).shuffle(names)
-    return sorted(names[:20]), sorted(names[20:40])
+    chaotic = list(itertools.islice((name for name in names if len(np.load(series(name)))), 40))
+    return sorted(chaotic[:20]), sorted(chaotic[20:])
 
 
 def series(name: str) -> Path:
+    """The array is empty unless the flow is chaotic to the end: two close trajectories of its last half must part."""
     if not (path := FOLDER / f"{name}.npy").exists():
-        from dysts import flows
-
         flow = getattr(flows, name)()
-        dt = flow.period / SAMPLES_PER_PERIOD
+        rhs, dt = flow._rhs, flow.period / SAMPLES_PER_PERIOD
         substeps = max(40, int(dt / flow.dt))
+
+        def solve(start: np.ndarray, rows: int) -> np.ndarray:
+            return _integrate(rhs, tuple(flow.param_list), start, dt / substeps, substeps, rows, (0.0,) * len(start))
+
+        u = solve(flow.ic.astype(float), ROWS + 1000)[1000:]
+        parted = np.abs(solve(u[ROWS // 2 - 1] * (1 + 1e-6), ROWS // 2) - u[ROWS // 2 :])[-2000:] / u.std(axis=0)
         FOLDER.mkdir(parents=True, exist_ok=True)
-        u = _integrate(
-            flow._rhs,
-            tuple(flow.param_list),
-            flow.ic.astype(float),
-            dt / substeps,
-            substeps,
-            ROWS + 1000,
-            (0.0,) * flow.dimension,
-        )
-        np.save(path, u[1000:])
+        np.save(path, u if parted.mean() > 0.3 else u[:0])
     return path
 
 

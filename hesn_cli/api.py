@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hesn_cli.config.defaults import Traits
 from hesn_cli.config.schema import Config, Fit, Forecast
 from hesn_cli.config.sources import System
 from hesn_cli.config.validation import validate
 from hesn_cli.data import systems
-from hesn_cli.data.series import Samples, as_samples
+from hesn_cli.data.series import Samples, as_samples, needs_memory
 from hesn_cli.errors import InputError
 from hesn_cli.network import training as network_training
 from hesn_cli.network.model import Model
@@ -49,7 +50,11 @@ def fit(
         samples = Samples(samples.inputs, wanted, np.full(wanted.shape[1], -1))
     if targets is not None or lead is not None:
         lead = validate(Forecast, {"lead": 1 if lead is None else lead}).lead
-    return network_training.fit(samples[: settings.training.steps], settings, lead)
+    samples = samples[: settings.training.steps]
+    network = settings.model.resolved(
+        Traits(samples.inputs.shape[1], lambda: bool(lead) or needs_memory(samples.inputs))
+    )
+    return network_training.fit(samples, settings.model_copy(update={"model": network}), lead)
 
 
 def generate(system: str, steps: int, seed: int = 0, **parameters: Any) -> np.ndarray:

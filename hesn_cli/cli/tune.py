@@ -12,14 +12,14 @@ log = logging.getLogger(__name__)
 
 def tune(
     config: ConfigName,
-    trials: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="Settings to try.")] = 80,
+    trials: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="Settings to try.")] = 64,
     params: Annotated[
         list[str] | None, typer.Option("--param", metavar="KEY", help="Search only this. Repeatable.")
     ] = None,
     ranges: Annotated[
         list[str] | None, typer.Option("--range", metavar="LOW:HIGH", help="One for each --param.")
     ] = None,
-    seeds: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Seeds for each setting.")] = 3,
+    seeds: Annotated[int, typer.Option(min=1, max=1000, metavar="N", help="Seeds for each setting.")] = 2,
     batch: Annotated[int, typer.Option(min=1, metavar="N", help="Settings tried at once. Raise it on a cluster.")] = 4,
     settings: Settings = None,
     out: Out = None,

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from hesn_cli.config.base import AnyCase, Count, Natural, NonNegative, Number, Positive, Rate, Section, Share, either
+from hesn_cli.config.defaults import ADAPTIVE, Traits, filled_in
 from hesn_cli.config.sources import Data, System
 from hesn_cli.errors import InputError
 
@@ -13,6 +14,8 @@ Activation = Annotated[Literal["tanh", "identity", "sigmoid", "relu", "sin"], An
 
 
 class Layer(Section):
+    """The defaults of the ADAPTIVE keys are placeholders: `Network.resolved` chooses them to suit the data."""
+
     units: Count = Field(300, description="Dr, the number of nodes")
     spectral_radius: NonNegative = Field(0.4, description="ρ, the largest modulus of an eigenvalue of A")
     degree: Count = Field(6, description="d, links into each node; at most `units`")
@@ -47,7 +50,7 @@ class Layer(Section):
 
 class Local(Section):
     size: Count = Field(4, description="neighbouring variables that each window predicts")
-    halo: Natural = Field(12, description="further variables that it reads on each side")
+    halo: Natural = Field(20, description="further variables that it reads on each side")
     periodic: bool = Field(True, description="whether the last variable lies next to the first")
     shared: bool | None = Field(
         None, description="one readout for all windows; by default, if the system is homogeneous"
@@ -80,6 +83,16 @@ class Network(Layer):
     def nodes(self) -> int:
         return sum(layer.units for layer in self.stack)
 
+    def as_dict(self) -> dict[str, Any]:
+        """Without the adaptive defaults unless they are set. Layers keep only their own keys, so that they inherit."""
+        values = self.model_dump(mode="json", exclude_none=True, exclude=set(ADAPTIVE) - self.model_fields_set)
+        return values | (
+            {"layers": [layer.model_dump(exclude_unset=True) for layer in self.layers]} if self.layers else {}
+        )
+
+    def resolved(self, traits: Traits) -> "Network":
+        return Network.model_validate(filled_in(self.as_dict(), traits))
+
     def _inherited_by(self, layer: Layer) -> Layer:
         own = layer.model_dump(exclude_unset=True)
         shared = self.model_dump(include=set(Layer.model_fields))
@@ -94,8 +107,12 @@ Ridge = Annotated[NonNegative | Annotated[Literal["auto"], AnyCase], either("aut
 class Training(Section):
     steps: Count | None = Field(None, description="the first rows of the series, washout included")
     washout: Natural | None = Field(None, description="rows that only warm the reservoir up")
+    stride: Count = Field(
+        1, description="learn from every n-th row only: close rows say much the same, and each one costs"
+    )
     ridge: Ridge = Field("auto", description="β, or auto to choose it on the end of the training rows")
     noise: NonNegative = Field(0.0, description="regularising noise on the input, in standard deviations")
+    denoise: bool = Field(False, description="filter white measurement noise out of the training rows first")
     scale: Annotated[Literal["standard", "none"], AnyCase] = Field(
         "standard", description="standard: zero mean and unit variance; none: the data's own units"
     )
@@ -124,6 +141,9 @@ class Forecast(Section):
     lead: Count = Field(1, description="for one_step: how many samples ahead")
     steps: Count | None = Field(None, description="length of each forecast")
     starts: Count = Field(20, description="number of forecasts, spread over the held-out rows")
+    gain: Rate = Field(
+        1.0, description="below 1, a forecast's history is blended with the model's own predictions of it"
+    )
     threshold: Positive = Field(0.4, description="the error, in standard deviations, that ends the valid time")
     horizons: list[Count] | None = Field(None, description="steps over which to report MSE and RMSE")
     exponent: bool = Field(False, description="also measure the model's largest Lyapunov exponent, which takes longer")
@@ -168,9 +188,10 @@ class Config(Fit):
             return self.forecast.mode == "free_run"
         return self.forecast.lead == 1 and self.data.targets in (None, self.data.columns)
 
-    def resolved(self, rows: int = 0) -> "Config":
-        """With the defaults that depend on the data filled in. `rows` is the length of a data file."""
+    def resolved(self, rows: int = 0, traits: Traits | None = None) -> "Config":
+        """With the defaults that depend on the data filled in. `rows` and `traits` are a data file's."""
         if isinstance(self.data, System):
+            traits = self.data.traits(self.runs_free)
             training = self.training.resolved(self.data.training_steps, self.forecast.lead)
             steps = self.forecast.steps or (self.data.forecast_steps if self.runs_free else self.data.held_out - 1)
         else:
@@ -186,15 +207,7 @@ class Config(Fit):
         forecast = self.forecast.model_copy(
             update={"steps": steps, "mode": "free_run" if self.runs_free else "one_step"}
         )
-        model = self.model
-        if model.local and model.local.shared is None:
-            shared = (
-                isinstance(self.data, System)
-                and self.data.is_homogeneous
-                and model.local.periodic
-                and not self.data.columns
-            )
-            model = model.model_copy(update={"local": model.local.model_copy(update={"shared": shared})})
+        model = self.model.resolved(traits) if traits else self.model
         return self.model_copy(update={"model": model, "training": training, "forecast": forecast})
 
     @property
@@ -218,10 +231,8 @@ class Config(Fit):
         return self.training_rows + max(self.data.held_out, self.forecast_rows + self.starts)
 
     def as_dict(self) -> dict[str, Any]:
-        """Plain values that validate to an equal config. Layers keep only their own keys, so that they inherit."""
-        values = self.model_dump(mode="json", exclude_none=True)
-        if self.model.layers:
-            values["model"]["layers"] = [layer.model_dump(exclude_unset=True) for layer in self.model.layers]
+        """Plain values that validate to an equal config."""
+        values = self.model_dump(mode="json", exclude_none=True) | {"model": self.model.as_dict()}
         values["data"] = {
             key: values["data"][key] for key in ("system", "file", "dataset") if key in values["data"]
         } | values["data"]

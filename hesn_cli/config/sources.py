@@ -7,6 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import Discriminator, Field, StrictInt, StrictStr, Tag, model_validator
 
 from hesn_cli.config.base import AnyCase, Count, NonNegative, Number, OneOrMore, Positive, Section, either, lowered
+from hesn_cli.config.defaults import Traits
 from hesn_cli.config.file_format import FileFormat
 from hesn_cli.errors import InputError
 
@@ -48,6 +49,18 @@ class System(Source):
     def default_exponents(self) -> int:
         """Enough for the Kaplan-Yorke dimension."""
         return 3
+
+    def traits(self, runs_free: bool) -> Traits:
+        partly = self.columns is not None
+        needs_memory = partly or self.variables == 1 or self.noise > 0 or not runs_free
+        halo = self.halo if self.is_homogeneous and not (partly or self.targets) else None
+        return Traits(
+            len(self.columns or ()) or self.variables, lambda: needs_memory, self.is_homogeneous and not partly, halo
+        )
+
+    @property
+    def halo(self) -> int | None:
+        return None
 
     @property
     def is_homogeneous(self) -> bool:
@@ -150,6 +163,10 @@ class Lorenz96(System):
     def is_homogeneous(self) -> bool:
         return True
 
+    @property
+    def halo(self) -> int | None:
+        return 6
+
 
 class MackeyGlass(System):
     """x' = β x(t - τ) / (1 + x(t - τ)^n) - γx"""
@@ -188,7 +205,7 @@ class MackeyGlass(System):
 class KuramotoSivashinsky(System):
     """y_t = -y y_x - [1 + μ cos(2πx/λ)] y_xx - y_xxxx, periodic on [0, L)"""
 
-    training_steps = 40_000
+    training_steps = 20_000
     forecast_steps = 1500
     standard_exponent = 0.0471  # the H-ESN paper
 
@@ -216,6 +233,10 @@ class KuramotoSivashinsky(System):
     @property
     def is_homogeneous(self) -> bool:
         return not self.mu
+
+    @property
+    def halo(self) -> int | None:
+        return math.ceil(7 * self.points / self.length)
 
     @model_validator(mode="after")
     def _fits_the_grid(self) -> Self:

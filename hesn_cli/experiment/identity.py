@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from hesn_cli.config.defaults import Traits
 from hesn_cli.config.schema import Config, Forecast
 from hesn_cli.config.sources import DataFile, System
 from hesn_cli.data import files
-from hesn_cli.data.series import Series
+from hesn_cli.data.series import Series, needs_memory, take
 
 NOT_THE_MODEL = ("name", "output", *(f"forecast.{key}" for key in Forecast.model_fields if key not in ("mode", "lead")))
 
@@ -56,7 +57,13 @@ def _read(source: DataFile, training_steps: int | None, version: tuple[int, ...]
 
 def identify(config: Config, file: Series | None) -> Identity:
     """With the config resolved. `file` is what `read_file` gave."""
-    return Identity(config.resolved(len(file.u)), file.checksum) if file else Identity(config.resolved())
+    if file is None:
+        return Identity(config.resolved())
+    u = file.u[: config.resolved(len(file.u)).training_rows]
+    traits = Traits(
+        len(file.inputs), lambda: not config.runs_free or config.data.noise > 0 or needs_memory(take(u, file.inputs))
+    )
+    return Identity(config.resolved(len(file.u), traits), file.checksum)
 
 
 def count_variables(config: Config, file: Series | None) -> int:

@@ -57,7 +57,7 @@ def forecast(config: Config, series: Series, model: Model) -> Predictions:
             model.estimate(u, first, end, washout)[None], series.truth[None, first:end], np.array([first])
         )
     windows = Windows.spread(first, len(u), config.starts, config.forecast_rows, washout)
-    predicted, spread = model.run_free(windows.histories(u), windows.steps)
+    predicted, spread = model.run_free(windows.histories(u), windows.steps, config.forecast.gain)
     return Predictions(
         scored(predicted, series),
         windows.truth(series.truth),

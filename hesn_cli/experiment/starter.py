@@ -11,13 +11,14 @@ from hesn_cli.config.sources import DataFile
 from hesn_cli.data import files
 from hesn_cli.data.series import Series
 from hesn_cli.data.timing import UnevenTimeError
+from hesn_cli.experiment.identity import identify
 
 _COMMENTS = {
     "data.system": "or mackey_glass, kuramoto_sivashinsky; for your own series: hesn init FILE",
     "data.columns": "the inputs; add `targets: [...]` to forecast only some, or others",
     "data.fill": "previous: repeat the last known value; drop: leave such rows out",
     "data.dt": "the rows are taken as evenly spaced, this far apart",
-    "model.units": "more nodes are slower, and often better",
+    "model.units": "more nodes are slower, and often better; `hesn tune` finds the other settings",
     "model.theta": "θ in (1 - θ) tanh x + θx; try: hesn sweep CONFIG --param theta",
     "training.steps": "the first rows; the others are only ever used for scoring",
     "forecast.mode": "free_run feeds predictions back; one_step predicts `lead` rows ahead of the data",
@@ -39,7 +40,7 @@ def starter(data: Path | None, options: list[str], folder: Path) -> str:
         if dated or series.filled is not None or series.categories:  # records like these are too noisy to run free
             values["forecast"] = {"mode": "one_step"} | values["forecast"]
     config = Draft({"data": draft.values["data"]} | {k: v for k, v in values.items() if k != "data"}).validated()
-    return _commented(values, config.resolved(len(series.u) if series else 0))
+    return _commented(values, identify(config, series).config)
 
 
 def _readable(draft: Draft) -> tuple[Draft, Series]:

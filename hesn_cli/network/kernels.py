@@ -275,19 +275,22 @@ def drive(machine: Machine, samples: np.ndarray, places: np.ndarray, record: np.
 
 
 @kernel
-def run_free(machine: Machine, readout: np.ndarray, places: np.ndarray, outputs: np.ndarray) -> None:
-    """Fill the zeros `outputs` (time, output, lane), reading each step's back as the next input."""
+def run_free(machine: Machine, readout: np.ndarray, places: np.ndarray, gain: float, outputs: np.ndarray) -> None:
+    """Predict each row of `outputs` (time, output, lane), blend in `gain` of what it held, and read it."""
     wiring, z, scratch, squared, bases = machine
     lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
     x, entry, samples = flat[: len(spare)], flat[len(spare) :], outputs.reshape(len(outputs), -1)
-    shared = readout.reshape(len(readout), -1)
-    for t in range(len(outputs)):
+    shared, prediction = readout.reshape(len(readout), -1), np.zeros(outputs.shape[1:])
+    predicted = prediction.ravel()
+    for sample in samples:
         _features(x, squared, lanes, bases, spare)
         if readout.shape[2] == 1:
-            np.dot(shared, scratch, outputs[t])
+            np.dot(shared, scratch, prediction)
         else:
-            _read_out_apart(readout, scratch, outputs[t])
-        _gather(samples[t], places, entry)
+            _read_out_apart(readout, scratch, prediction)
+        for i in range(len(sample)):
+            sample[i], predicted[i] = gain * sample[i] + (1 - gain) * predicted[i], 0.0
+        _gather(sample, places, entry)
         _step(wiring, flat, spare, lanes, bases)
 
 

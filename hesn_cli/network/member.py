@@ -30,7 +30,7 @@ class Member:
         if self.readout.shape not in shapes or len(self.coding.differenced) != reservoir.variables:
             raise InputError("the readout, the scaling and the reservoir do not fit together")
 
-    def run_free(self, histories: np.ndarray, steps: int) -> np.ndarray:
+    def run_free(self, histories: np.ndarray, steps: int, gain: float = 1.0) -> np.ndarray:
         """Forecasts (start, step, variable) from `histories` (start, time, variable)."""
         forecasts, together = (
             np.empty((len(histories), steps, histories.shape[2])),
@@ -39,16 +39,20 @@ class Member:
         with progress.task("Forecasting", len(histories) * steps) as advance:
             for first in range(0, len(histories), together):
                 batch = histories[first : first + together]
-                state, outputs = self.synchronised(batch), []
+                state, outputs = self.synchronised(batch, gain), []
                 for done in range(0, steps, CHUNK):
                     outputs.append(state.run_free(self.readout, min(CHUNK, steps - done)))
                     advance(len(batch) * len(outputs[-1]))
                 forecasts[first : first + together] = self.coding.forecasts(np.concatenate(outputs), batch[:, -1])
         return forecasts
 
-    def synchronised(self, histories: np.ndarray) -> State:
-        state = State(self.reservoir, len(histories))
-        state.drive(self.coding.read(histories).transpose(1, 2, 0))
+    def synchronised(self, histories: np.ndarray, gain: float = 1.0) -> State:
+        """With a gain below 1, the second half of each history is filtered through the model, which averages out noise."""
+        state, inputs = State(self.reservoir, len(histories)), self.coding.read(histories).transpose(1, 2, 0)
+        plain = len(inputs) if gain == 1 else (len(inputs) + 1) // 2
+        state.drive(inputs[:plain])
+        if plain < len(inputs):
+            state.nudge(self.readout, inputs[plain:], gain)
         return state
 
     def predict(self, u: np.ndarray) -> np.ndarray:

@@ -21,7 +21,11 @@ Chunk = tuple[np.ndarray, np.ndarray]  # times, and a row for each time and wind
 
 
 class Reader:
-    def __init__(self, reservoir: Reservoir, inputs: np.ndarray, spare_columns: int = 0, chunk: int = CHUNK) -> None:
+    def __init__(
+        self, reservoir: Reservoir, inputs: np.ndarray, spare_columns: int = 0, chunk: int = CHUNK, stride: int = 1
+    ) -> None:
+        """The caller needs only the times that `stride` divides, but may be given others."""
+        self._stride = stride if stride > 1 and reservoir.is_memoryless else 1
         self.reservoir, self.inputs, self.time = reservoir, inputs, 0
         self._state = State(reservoir)
         self._buffer = np.empty((max(chunk, WIDTH * reservoir.windows), reservoir.nodes + spare_columns))
@@ -30,7 +34,7 @@ class Reader:
     def until(self, end: int) -> Iterator[Chunk]:
         """The rows from where the last call ended, in any order, in a buffer that is reused."""
         length = (end - self.time) // WIDTH
-        if self.reservoir.windows == 1 and length >= 64 and 0 < self._memory < length // 2:
+        if self.reservoir.windows == self._stride == 1 and length >= 64 and 0 < self._memory < length // 2:
             firsts, pack = self.time + length * np.arange(WIDTH), State(self.reservoir, WIDTH)
             pack.drive(self._gather(firsts + np.arange(-self._memory, 0)[:, None]))
             pack.x[:, 0] = self._state.x[:, 0]
@@ -42,8 +46,9 @@ class Reader:
     def _read(self, state: State, firsts: np.ndarray, length: int) -> Iterator[Chunk]:
         windows = self.reservoir.windows
         steps = len(self._buffer) // (len(firsts) * windows)
-        for done in range(0, length, steps):
-            times = firsts + np.arange(done, min(done + steps, length))[:, None]
+        offsets = np.arange(-firsts[0] % self._stride, length, self._stride)
+        for done in range(0, len(offsets), steps):
+            times = firsts + offsets[done : done + steps, None]
             rows = self._buffer[: times.size * windows]
             state.drive(self._gather(times), rows)
             if not np.abs(state.x).max() < self._limit:

@@ -1,6 +1,7 @@
 """The fixed, random part of a network, and its state while it runs."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -56,6 +57,14 @@ class Reservoir:
         return len(self.reads)
 
     @property
+    def is_memoryless(self) -> bool:
+        """Whether the state depends on the last input alone: no leak, and no link within a layer."""
+        indptr, indices, _ = self.links
+        layers = pairwise(self.bounds)
+        within = (((own := indices[indptr[first] : indptr[end]]) >= first) & (own < end) for first, end in layers)
+        return not self.mix[:, 0].any() and not any(links.any() for links in within)
+
+    @property
     def windows(self) -> int:
         return int(self.reads.shape[1])
 
@@ -101,12 +110,23 @@ class State:
 
     def run_free(self, readout: np.ndarray, steps: int) -> np.ndarray:
         """The next outputs (time, variable, run), each fed back. `readout` is one window's, or every window's."""
-        nodes, runs, windows = self.x.shape
-        size = self._variables // windows
+        _, runs, windows = self.x.shape
+        outputs = np.zeros((steps, self._variables // windows, self.lanes))
+        self._close_loop(readout, 0.0, outputs)
+        used = outputs[:, :, : runs * windows].reshape(steps, -1, runs, windows)
+        return used.transpose(0, 3, 1, 2).reshape(steps, self._variables, runs)
+
+    def nudge(self, readout: np.ndarray, inputs: np.ndarray, gain: float) -> None:
+        """Run free, pulled at each step a share `gain` of the way to `inputs` (time, variable, run)."""
+        _, runs, windows = self.x.shape
+        by_lane = inputs.reshape(len(inputs), windows, -1, runs).transpose(0, 2, 3, 1)
+        outputs = np.zeros((*by_lane.shape[:2], self.lanes))
+        outputs[:, :, : runs * windows] = by_lane.reshape(*by_lane.shape[:2], -1)
+        self._close_loop(readout, gain, outputs)
+
+    def _close_loop(self, readout: np.ndarray, gain: float, outputs: np.ndarray) -> None:
+        nodes, size = len(self.x), outputs.shape[1]
         assert readout.shape in ((size, nodes), (self._variables, nodes))
         by_window = np.ascontiguousarray(readout.reshape(-1, size, nodes).transpose(1, 2, 0))
-        outputs = np.zeros((steps, size, self.lanes))
         with one_thread():
-            kernels.run_free(self._machine, by_window, self._from_outputs, outputs)
-        used = outputs[:, :, : runs * windows].reshape(steps, size, runs, windows)
-        return used.transpose(0, 3, 1, 2).reshape(steps, self._variables, runs)
+            kernels.run_free(self._machine, by_window, self._from_outputs, gain, outputs)

@@ -18,6 +18,8 @@ EPSILON = float(np.finfo(float).eps)
 # acts like changing β by under 1%, and the minimum is reached to about five digits.
 CONDITION_LIMIT = 1e14
 
+LOST = 1e-6 * EPSILON**2  # a smaller β / ‖X‖² is lost in rounding
+
 
 class IllConditionedError(Exception):
     """The normal equations cannot give an accurate answer for this β."""
@@ -78,6 +80,13 @@ class Triangle(Factor):
     """R in [X Y] = QR."""
 
     name = "qr"
+    origin: np.ndarray | None = None  # if Y is what these weights left unexplained, the penalty is on the sum
+
+    @property
+    def unexplained(self) -> float:
+        """The least residual that any weights leave, as a share of ‖Y‖."""
+        n = self.features
+        return float(np.linalg.norm(self.matrix[n:, n:]) / (np.linalg.norm(self.matrix[:, n:]) + 1e-300))
 
     def add(self, rows: np.ndarray) -> None:
         _absorb(self.matrix, np.array(rows, order="F"), triangular=0)
@@ -89,10 +98,12 @@ class Triangle(Factor):
     def _regularise(self, matrix: np.ndarray, ridge: float) -> None:
         penalty = np.zeros((self.features, len(matrix)), order="F")
         np.fill_diagonal(penalty, np.sqrt(ridge))
+        if self.origin is not None:
+            penalty[:, self.features :] = -np.sqrt(ridge) * self.origin.T
         _absorb(matrix, penalty, triangular=self.features)
 
     def solve(self, ridge: float, *, last: bool = False) -> np.ndarray:
-        if ridge > 1e-6 * EPSILON**2 * self.energy:
+        if ridge > LOST * self.energy:
             return super().solve(ridge, last=last)
         n = self.features
         with one_thread():  # β is lost in rounding, so the answer is the one of least norm
@@ -128,6 +139,12 @@ class Factors:
     @property
     def energy(self) -> float:
         return max(part.energy for part in self.parts)
+
+    def limited_by_rounding(self, ridge: float) -> bool:
+        """Whether the fit is so good that the factorisation's own rounding is a large part of its error."""
+        part = self.parts[0]
+        exact = len(self.parts) == 1 and isinstance(part, Triangle) and part.unexplained < 1e-12
+        return exact and LOST < ridge / max(self.energy, 1e-300) < 1e3 * EPSILON**2
 
     def solve(self, ridge: float, *, last: bool = False) -> np.ndarray:
         return np.vstack([part.solve(ridge, last=last) for part in self.parts])

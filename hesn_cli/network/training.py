@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import groupby
 
 import numpy as np
 
 from hesn_cli import progress
+from hesn_cli.blas import one_thread
 from hesn_cli.config.schema import Fit, Ridge, Training
 from hesn_cli.config.sizes import check_fit
 from hesn_cli.data.series import Samples
@@ -32,6 +34,8 @@ def fit_each(samples: Samples, settings: Fit, lead: int | None, ridges: Sequence
     variables, local, members = samples.inputs.shape[1], settings.model.local, []
     if local and not np.array_equal(samples.own, np.arange(variables)):
         raise InputError("a local network predicts all of its inputs. Leave out data.targets.", "model.local")
+    if training.denoise:
+        samples = _denoised(samples)
     for index in range(settings.model.ensemble):
         seed = int(Stream.MEMBERS.of(settings.seed, index).integers(2**63)) if index else settings.seed
         reservoir = weights.draw(settings.model, variables, seed)
@@ -39,6 +43,14 @@ def fit_each(samples: Samples, settings: Fit, lead: int | None, ridges: Sequence
             Lesson(reservoir, samples, training, lead, seed, shared=bool(local and local.shared)).members(ridges)
         )
     return {beta: Model(tuple(own[beta] for own in members)) for beta in members[0]}
+
+
+def _denoised(samples: Samples) -> Samples:
+    from hesn_cli.data.denoising import denoised
+
+    inputs = denoised(samples.inputs)
+    own = (samples.own >= 0) & ~np.isnan(samples.targets)
+    return Samples(inputs, np.where(own, inputs[:, samples.own], samples.targets), samples.own)
 
 
 class Lesson:
@@ -59,7 +71,8 @@ class Lesson:
         self.regressions = 1 if shared else reservoir.windows
         self.outputs = samples.targets.shape[1] // reservoir.windows
         self.inputs, self.wanted = self.coding.read(samples.inputs), self.coding.wanted(samples)
-        self.usable = ~np.isnan(self.wanted.sum(axis=1)) & (np.arange(len(self.wanted)) >= self.washout)
+        times, self.stride = np.arange(len(self.wanted)), training.stride
+        self.usable = ~np.isnan(self.wanted.sum(axis=1)) & (times >= self.washout) & (times % self.stride == 0)
         if not self.usable.any():
             raise InputError("no training row after the washout has a value for every target.", "training.washout")
         if training.noise:
@@ -90,7 +103,7 @@ class Lesson:
         for factor, its_betas in served.items():
             for beta in its_betas:
                 with suppress(ridge.IllConditionedError):
-                    models[beta] = self._model(factor, beta, last=beta == its_betas[-1])
+                    models[beta] = self._final(factor, beta, last=beta == its_betas[-1])
         return models
 
     def _choosing_ridge(self) -> Member:
@@ -109,7 +122,7 @@ class Lesson:
             held_out = selection.Validation(self.samples, pause + self.coding.lead, self.washout, self.runs_free)
             beta = held_out.best_ridge(lambda beta: self._model(factor, beta), factor.energy)
             learn(end)
-        return self._model(factor, beta, last=True)
+        return self._final(factor, beta, last=True)
 
     @property
     def _count(self) -> int:
@@ -119,7 +132,7 @@ class Lesson:
         return ridge.Factors(kind, self.reservoir.nodes, self.outputs, self.regressions)
 
     def _reader(self) -> Reader:
-        return Reader(self.reservoir, self.inputs, self.outputs, max(CHUNK, 256 * self.regressions))
+        return Reader(self.reservoir, self.inputs, self.outputs, max(CHUNK, 256 * self.regressions), self.stride)
 
     def _rows(self, reader: Reader, end: int) -> Iterator[np.ndarray]:
         """Chunks of rows [features, wanted outputs]."""
@@ -127,6 +140,19 @@ class Lesson:
             rows[:, self.reservoir.nodes :] = self.wanted[times].reshape(len(rows), -1)
             if (usable := self.usable[times].repeat(self.reservoir.windows)).any():
                 yield rows if usable.all() else rows[usable]
+
+    def _final(self, factor: ridge.Factors, beta: float, *, last: bool) -> Member:
+        """Where rounding limits the fit, a second pass fits what the first left over (iterative refinement)."""
+        worth_refining, first = factor.limited_by_rounding(beta), self._model(factor, beta, last=last)
+        if not worth_refining:
+            return first
+        nodes, again = self.reservoir.nodes, ridge.Triangle(self.reservoir.nodes, self.outputs)
+        again.origin = first.readout
+        for rows in self._rows(self._reader(), len(self.wanted)):
+            with one_thread():
+                rows[:, nodes:] -= rows[:, :nodes] @ first.readout.T
+            again.add(rows)
+        return replace(first, readout=first.readout + again.solve(beta, last=True))
 
     def _model(self, factor: ridge.Factors, beta: float, *, last: bool = False) -> Member:
         return Member(self.reservoir, self.coding, factor.solve(beta, last=last), beta, factor.name)

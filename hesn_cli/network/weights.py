@@ -12,7 +12,7 @@ from hesn_cli.network.radius import spectral_radius
 from hesn_cli.network.reservoir import Reservoir
 from hesn_cli.streams import Stream
 
-TAPER = 0.3  # the width of a local window's input weights, as a share of its half-width
+TAPER = 1 / 3  # the width of a local window's input weights, as a share of its half-width
 
 Block = tuple[np.ndarray, np.ndarray]  # columns and weights, each (node, link)
 

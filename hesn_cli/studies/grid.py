@@ -119,7 +119,7 @@ def points(draft: Draft, choices: Sequence[Settings], *, fit_here: bool = True) 
             file = read_file(config)
             point = Point(_as_validated(config, settings), identify(config, file), count_variables(config, file))
             if fit_here:
-                sizes.check_fit(config.model, point.variables)
+                sizes.check_fit(point.config.model, point.variables)
                 sizes.check_forecast(point.config, point.variables)
         found.append(point)
     if len({point.config.forecast.mode for point in found}) > 1:

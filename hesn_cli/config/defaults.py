@@ -1,0 +1,43 @@
+"""The defaults of `model` that depend on the data. They were chosen on the systems in docs/results.md."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+ADAPTIVE = ("units", "spectral_radius", "leak", "input_scale")
+
+
+@dataclass(frozen=True)
+class Traits:
+    inputs: int
+    needs_memory: Callable[[], bool]  # unless one row settles the next, as in a fully and cleanly observed system
+    homogeneous: bool = False
+    halo: int | None = None  # for a built-in spatial system, how far a variable's influence reaches in one sample
+
+
+def filled_in(given: dict[str, Any], traits: Traits) -> dict[str, Any]:
+    """A `model` section's own values, with the adaptive ones that it leaves out."""
+    model = dict(given)
+    if traits.halo and not any(key in model for key in ("units", "layers", "local")):
+        size = next(size for size in (4, 3, 2, 1) if traits.inputs % size == 0)
+        model["local"] = {"size": size, "halo": traits.halo}
+    if (local := model.get("local")) and local.get("shared") is None:
+        model["local"] = local = local | {"shared": traits.homogeneous and local.get("periodic", True)}
+    model.setdefault("units", 1000 if local else 300 if traits.inputs <= 16 else 2000)
+    if "spectral_radius" not in model:
+        remembers = traits.needs_memory()
+        model["spectral_radius"] = 0.9 if remembers else 0.0 if local else 0.01
+        model.setdefault("leak", 0.7 if remembers and not model.get("activations") else 1.0)
+    model.setdefault("leak", 1.0)
+    if "input_scale" not in model:
+        inputs = local["size"] + 2 * local["halo"] if local else traits.inputs
+        model["input_scale"] = _input_scale(model, inputs)
+        for below, layer in zip(model.get("layers") or [], (model.get("layers") or [])[1:], strict=False):
+            layer.setdefault("input_scale", _input_scale(model | layer, below.get("units", model["units"])))
+    return model
+
+
+def _input_scale(layer: dict[str, Any], inputs: int) -> float:
+    """So that a node is driven about as hard however many inputs it reads."""
+    return float(f"{0.35 / math.sqrt(1 if layer.get('input_weights') == 'sparse' else inputs):.2g}")
