@@ -51,10 +51,8 @@ def fit(
     if targets is not None or lead is not None:
         lead = validate(Forecast, {"lead": 1 if lead is None else lead}).lead
     samples = samples[: settings.training.steps]
-    network = settings.model.resolved(
-        Traits(samples.inputs.shape[1], lambda: bool(lead) or needs_memory(samples.inputs))
-    )
-    return network_training.fit(samples, settings.model_copy(update={"model": network}), lead)
+    traits = Traits(samples.inputs.shape[1], lambda: bool(lead) or needs_memory(samples.inputs))
+    return network_training.fit(samples, settings.suited_to(traits, len(samples)), lead)
 
 
 def generate(system: str, steps: int, seed: int = 0, **parameters: Any) -> np.ndarray:

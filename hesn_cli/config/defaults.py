@@ -1,4 +1,4 @@
-"""The defaults of `model` that depend on the data. They were chosen on the systems in docs/results.md."""
+"""The defaults that depend on the data. They were chosen on the systems in docs/results.md."""
 
 import math
 from collections.abc import Callable
@@ -36,6 +36,11 @@ def filled_in(given: dict[str, Any], traits: Traits) -> dict[str, Any]:
         for below, layer in zip(model.get("layers") or [], (model.get("layers") or [])[1:], strict=False):
             layer.setdefault("input_scale", _input_scale(model | layer, below.get("units", model["units"])))
     return model
+
+
+def for_local(rows: int, nodes: int) -> dict[str, Any]:
+    """`training` for a local network: a trace of noise against the instability of the seams, and enough rows."""
+    return {"noise": 3e-6, "stride": max(1, rows // (60 * nodes))}
 
 
 def _input_scale(layer: dict[str, Any], inputs: int) -> float:

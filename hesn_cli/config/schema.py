@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from hesn_cli.config.base import AnyCase, Count, Natural, NonNegative, Number, Positive, Rate, Section, Share, either
-from hesn_cli.config.defaults import ADAPTIVE, Traits, filled_in
+from hesn_cli.config.defaults import ADAPTIVE, Traits, filled_in, for_local
 from hesn_cli.config.sources import Data, System
 from hesn_cli.errors import InputError
 
@@ -14,7 +14,7 @@ Activation = Annotated[Literal["tanh", "identity", "sigmoid", "relu", "sin"], An
 
 
 class Layer(Section):
-    """The defaults of the ADAPTIVE keys are placeholders: `Network.resolved` chooses them to suit the data."""
+    """The defaults of the ADAPTIVE keys are placeholders: `Fit.suited_to` chooses them to suit the data."""
 
     units: Count = Field(300, description="Dr, the number of nodes")
     spectral_radius: NonNegative = Field(0.4, description="ρ, the largest modulus of an eigenvalue of A")
@@ -29,7 +29,7 @@ class Layer(Section):
         "dense", description="dense: a node reads every input; sparse: it reads one"
     )
     bias: Number = Field(0.0, description="ξ, the same for every node")
-    bias_scale: NonNegative = Field(1.0, description="a random bias for each node, uniform within ± this")
+    bias_scale: NonNegative = Field(0.6, description="a random bias for each node, uniform within ± this")
 
     @model_validator(mode="after")
     def _one_kind_of_activation(self) -> Self:
@@ -89,9 +89,6 @@ class Network(Layer):
         return values | (
             {"layers": [layer.model_dump(exclude_unset=True) for layer in self.layers]} if self.layers else {}
         )
-
-    def resolved(self, traits: Traits) -> "Network":
-        return Network.model_validate(filled_in(self.as_dict(), traits))
 
     def _inherited_by(self, layer: Layer) -> Layer:
         own = layer.model_dump(exclude_unset=True)
@@ -162,6 +159,14 @@ class Fit(Section):
     model: Network = Field(default_factory=lambda: Network.model_validate({}))
     training: Training = Field(default_factory=lambda: Training.model_validate({}))
 
+    def suited_to(self, traits: Traits, rows: int) -> Self:
+        """With the defaults filled in that depend on the `rows` training rows."""
+        model = Network.model_validate(filled_in(self.model.as_dict(), traits))
+        windows = traits.inputs // model.local.size if model.local and model.local.shared else 1
+        local = for_local(rows * windows, model.nodes) if model.local else {"noise": 0.0, "stride": 1}
+        unset = {key: value for key, value in local.items() if key not in self.training.model_fields_set}
+        return self.model_copy(update={"model": model, "training": self.training.model_copy(update=unset)})
+
 
 class Config(Fit):
     name: str = Field("run", description="the run folder is runs/<name>; by default the config file's name")
@@ -207,8 +212,8 @@ class Config(Fit):
         forecast = self.forecast.model_copy(
             update={"steps": steps, "mode": "free_run" if self.runs_free else "one_step"}
         )
-        model = self.model.resolved(traits) if traits else self.model
-        return self.model_copy(update={"model": model, "training": training, "forecast": forecast})
+        config = self.model_copy(update={"training": training, "forecast": forecast})
+        return config.suited_to(traits, config.training_rows) if traits else config
 
     @property
     def training_rows(self) -> int:
@@ -233,6 +238,8 @@ class Config(Fit):
     def as_dict(self) -> dict[str, Any]:
         """Plain values that validate to an equal config."""
         values = self.model_dump(mode="json", exclude_none=True) | {"model": self.model.as_dict()}
+        for key in {"noise", "stride"} - self.training.model_fields_set:
+            del values["training"][key]
         values["data"] = {
             key: values["data"][key] for key in ("system", "file", "dataset") if key in values["data"]
         } | values["data"]

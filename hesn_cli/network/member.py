@@ -47,7 +47,7 @@ class Member:
         return forecasts
 
     def synchronised(self, histories: np.ndarray, gain: float = 1.0) -> State:
-        """With a gain below 1, the second half of each history is filtered through the model, which averages out noise."""
+        """With a gain below 1, the model filters the second half of each history, which averages out noise."""
         state, inputs = State(self.reservoir, len(histories)), self.coding.read(histories).transpose(1, 2, 0)
         plain = len(inputs) if gain == 1 else (len(inputs) + 1) // 2
         state.drive(inputs[:plain])
