@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 HESN := $(BIN)/hesn
 
-.PHONY: demo test test-cluster lint bench table3 table4 table5 table7 figures paper maf-desn
+.PHONY: demo test test-cluster lint bench table3 table4 table5 table7 figures paper maf-desn records flows
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/.has-%
 
@@ -36,6 +36,14 @@ paper: $(VENV)/.has-test
 # The LSTM's row needs PyTorch: .venv/bin/pip install torch
 maf-desn: $(VENV)/.has-test
 	$(BIN)/python -m benchmarks.maf_desn
+
+records: $(VENV)/.has-test
+	$(BIN)/python -m benchmarks.records
+
+# dysts holds pandas back, so it gets an environment of its own.
+flows:
+	$(MAKE) VENV=.venv-flows .venv-flows/.has-flows
+	.venv-flows/bin/python -m benchmarks.generality
 
 # These two variables pin OpenBLAS to older kernels, which would slow every library down.
 bench: $(VENV)/.has-bench  ## hesn beside reservoirpy and rclib

@@ -25,6 +25,8 @@ class Workload:
     ridge: float
     leak: float = 1.0
     sparse_input: bool = False
+    bias_scale: float = 1.0
+    solver: str = "normal"  # reservoirpy's
     repeats: int = 9
 
 
@@ -57,7 +59,7 @@ def hesn_sections(work: Workload) -> dict[str, Any]:
             "leak": work.leak,
             "input_scale": work.input_scale,
             "input_weights": "sparse" if work.sparse_input else "dense",
-            "bias_scale": 1.0,
+            "bias_scale": work.bias_scale,
             "square": False,
         },
         "training": {"washout": WARM_UP, "ridge": work.ridge},
@@ -84,10 +86,10 @@ def reservoirpy(work: Workload, u: np.ndarray, histories: np.ndarray, seed: int,
         rc_connectivity=work.degree / work.units,
         Win=uniform,
         W=uniform,
-        bias=uniform,
+        bias=uniform(low=-work.bias_scale, high=work.bias_scale),
         seed=seed,
     )
-    readout = Ridge(work.ridge).fit(reservoir.run(u[:-1]), u[1:], warmup=WARM_UP)
+    readout = Ridge(work.ridge, solver=work.solver).fit(reservoir.run(u[:-1]), u[1:], warmup=WARM_UP)
     forecasts = np.empty((len(histories), steps, u.shape[1]))
     for history, forecast in zip(histories, forecasts, strict=True):
         reservoir.reset()

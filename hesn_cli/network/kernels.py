@@ -260,6 +260,19 @@ def _read_out_apart(readout: np.ndarray, features: np.ndarray, out: np.ndarray) 
                     total[window] += weights[window] * values[window]
 
 
+@lean
+def _read_out_exactly(readout: np.ndarray, features: np.ndarray, carry: np.ndarray, out: np.ndarray) -> None:
+    """Add to `out` by Kahan's summation. Large weights cancel, and plain rounding would be most of the error."""
+    carry[:] = 0.0
+    for node in range(len(features)):
+        for output in range(len(out)):
+            weight, values, total, lost = readout[output, node], features[node], out[output], carry[output]
+            for lane in range(len(values)):
+                term = weight * values[lane] - lost[lane]
+                grown = total[lane] + term
+                total[lane], lost[lane] = grown, (grown - total[lane]) - term
+
+
 @kernel
 def drive(machine: Machine, samples: np.ndarray, places: np.ndarray, record: np.ndarray) -> None:
     """Read each row of `samples`. Its share of the rows of `record`, if any, begin with one lane's features each."""
@@ -275,19 +288,23 @@ def drive(machine: Machine, samples: np.ndarray, places: np.ndarray, record: np.
 
 
 @kernel
-def run_free(machine: Machine, readout: np.ndarray, places: np.ndarray, gain: float, outputs: np.ndarray) -> None:
+def run_free(
+    machine: Machine, readout: np.ndarray, exact: bool, places: np.ndarray, gain: float, outputs: np.ndarray
+) -> None:
     """Predict each row of `outputs` (time, output, lane), blend in `gain` of what it held, and read it."""
     wiring, z, scratch, squared, bases = machine
     lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
     x, entry, samples = flat[: len(spare)], flat[len(spare) :], outputs.reshape(len(outputs), -1)
     shared, prediction = readout.reshape(len(readout), -1), np.zeros(outputs.shape[1:])
-    predicted = prediction.ravel()
+    predicted, carry = prediction.ravel(), np.zeros(outputs.shape[1:])
     for sample in samples:
         _features(x, squared, lanes, bases, spare)
-        if readout.shape[2] == 1:
-            np.dot(shared, scratch, prediction)
-        else:
+        if readout.shape[2] > 1:
             _read_out_apart(readout, scratch, prediction)
+        elif exact:
+            _read_out_exactly(shared, scratch, carry, prediction)
+        else:
+            np.dot(shared, scratch, prediction)
         for i in range(len(sample)):
             sample[i], predicted[i] = gain * sample[i] + (1 - gain) * predicted[i], 0.0
         _gather(sample, places, entry)

@@ -13,6 +13,7 @@ from hesn_cli.network.coding import Coding
 from hesn_cli.network.reading import CHUNK, Reader
 from hesn_cli.network.reservoir import Reservoir, State
 
+REFINED = "refined qr"  # the fit is so good that rounding limits it
 LANES = 24  # forecasts and windows that run side by side; more would spill out of the cache
 
 
@@ -22,7 +23,7 @@ class Member:
     coding: Coding
     readout: np.ndarray  # W_out (output, feature), in the network's units. Windows that share it have one's rows
     ridge: float  # β, as given or as chosen
-    solver: str  # "cholesky" or "qr"
+    solver: str  # "cholesky", "qr" or REFINED
 
     def __post_init__(self) -> None:
         reservoir, outputs = self.reservoir, len(self.coding.own)
@@ -41,7 +42,7 @@ class Member:
                 batch = histories[first : first + together]
                 state, outputs = self.synchronised(batch, gain), []
                 for done in range(0, steps, CHUNK):
-                    outputs.append(state.run_free(self.readout, min(CHUNK, steps - done)))
+                    outputs.append(state.run_free(self.readout, min(CHUNK, steps - done), self.solver == REFINED))
                     advance(len(batch) * len(outputs[-1]))
                 forecasts[first : first + together] = self.coding.forecasts(np.concatenate(outputs), batch[:, -1])
         return forecasts

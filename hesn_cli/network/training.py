@@ -8,14 +8,13 @@ from itertools import groupby
 import numpy as np
 
 from hesn_cli import progress
-from hesn_cli.blas import one_thread
 from hesn_cli.config.schema import Fit, Ridge, Training
 from hesn_cli.config.sizes import check_fit
 from hesn_cli.data.series import Samples
 from hesn_cli.errors import InputError
 from hesn_cli.network import ridge, selection, weights
 from hesn_cli.network.coding import Coding
-from hesn_cli.network.member import Member
+from hesn_cli.network.member import REFINED, Member
 from hesn_cli.network.model import Model
 from hesn_cli.network.reading import CHUNK, Reader
 from hesn_cli.network.reservoir import Reservoir
@@ -149,10 +148,9 @@ class Lesson:
         nodes, again = self.reservoir.nodes, ridge.Triangle(self.reservoir.nodes, self.outputs)
         again.origin = first.readout
         for rows in self._rows(self._reader(), len(self.wanted)):
-            with one_thread():
-                rows[:, nodes:] -= rows[:, :nodes] @ first.readout.T
+            rows[:, nodes:] -= np.dot(rows[:, :nodes], first.readout.T.astype(np.longdouble))
             again.add(rows)
-        return replace(first, readout=first.readout + again.solve(beta, last=True))
+        return replace(first, readout=first.readout + again.solve(beta, last=True), solver=REFINED)
 
     def _model(self, factor: ridge.Factors, beta: float, *, last: bool = False) -> Member:
         return Member(self.reservoir, self.coding, factor.solve(beta, last=last), beta, factor.name)

@@ -92,7 +92,8 @@ def _loss(results: list[Result]) -> float:
 
 def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster, destination: Destination) -> Tuned:
     resolved = grid.points(draft, [{}], fit_here=cluster.is_local)[0].config
-    draft = draft.changed({key: resolved.as_dict()[key] for key in ("model", "training")}, draft.origin)  # so that no default shifts with the rows
+    settled = {key: resolved.as_dict()[key] for key in ("model", "training")}  # no default may shift with the rows
+    draft = draft.changed(settled, draft.origin)
     config, keys = draft.validated(), list(space)
     inner, start = within_training_rows(draft), current(resolved, keys)
     ends = [{key: own.setting(getattr(own, end)) for key, own in space.items()} for end in ("low", "high")]

@@ -1,0 +1,22 @@
+# Long Kuramoto-Sivashinsky forecasts, on the series of ks.yaml. One readout serves all 15 windows.
+data:
+  system: kuramoto_sivashinsky
+  length: 22
+  points: 60
+  dt: 0.25
+model:
+  units: 4000
+  local: {size: 4, halo: 19}
+  spectral_radius: 0
+  input_scale: 0.05
+  bias_scale: 1.0
+training:
+  steps: 40000
+  washout: 10
+  stride: 7
+  ridge: 1e-14
+  noise: 3e-7             # with none, the closed loop is unstable; with more, it is less accurate
+forecast:
+  steps: 1800
+output:
+  states: "off"           # 60,000 for each row
