@@ -37,7 +37,8 @@ RIDGES = {"normal": ["loguniform", 1e-13, 1e-1], "qr": ["loguniform", 1e-28, 1e-
 def errors_of(u: np.ndarray, training: int, starts: int, steps: int, seed: int, **settings: Any) -> np.ndarray:
     u = (u - u[:training].mean(axis=0)) / u[:training].std(axis=0)
     windows = Windows.spread(training, len(u), starts, steps, 200)
-    work = Workload("", 300, 6, training, starts, **settings | {"leak": min(1.0, settings["leak"])})
+    settings["leak"] = min(1.0, settings["leak"])
+    work = Workload("", 300, 6, training, starts, **settings)
     with np.errstate(all="ignore"):
         forecasts = reservoirpy(work, u[:training], windows.histories(u), seed, steps)
         return scores.normalised_errors(forecasts, windows.truth(u), np.ones(u.shape[1]))

@@ -68,7 +68,7 @@ def trial(name: str, seed: int, long_runs: int) -> dict[str, Any]:
 
 
 def on_attractor(run: np.ndarray, u: np.ndarray) -> bool:
-    """Never further than 15% of the data's range beyond it, and in its last tenth as variable as the data within 20%."""
+    """Within the data's range plus 15%, and in its last tenth as variable as the data, within 20%."""
     margin = 0.15 * np.ptp(u, axis=0)
     inside = ((run >= u.min(axis=0) - margin) & (run <= u.max(axis=0) + margin)).all()
     return bool(inside and abs(run[-len(run) // 10 :].std(axis=0).mean() / u.std(axis=0).mean() - 1) < 0.2)
@@ -116,9 +116,11 @@ def santa_fe() -> Sheet:
     searched = space.space(draft, draft.validated(), [], [])
     tuned = tune.tune(draft, searched, tune.Budget(200, 3, 4), Cluster(), Destination(root=OUT))
     rows: list[list[Cell]] = []
-    for label, own in ("defaults", draft), ("after hesn tune", loader.read(tuned.best_file)):
+    singles = {"defaults": draft, "after hesn tune": loader.read(tuned.best_file)}
+    ensembles = {f"{label}, ensemble of 30": own.changed({"model.ensemble": 30}, "") for label, own in singles.items()}
+    for label, own in (singles | ensembles).items():
         errors = []
-        for seed in range(FRESH, FRESH + 20):
+        for seed in range(FRESH, FRESH + 10):
             predictions = stages.forecast(*fitted(own, seed))
             errors.append(
                 min(
@@ -130,7 +132,7 @@ def santa_fe() -> Sheet:
             )
         rows.append([label, *np.percentile(errors, [50, 25, 75]), min(errors)])
     note = (
-        "NMSE of the 100 samples over 20 seeds; a diverged run counts as 1,000. The competition's winner reached 0.028."
+        "NMSE of the 100 samples over 10 seeds; a diverged run counts as 1,000. The competition's winner reached 0.028."
     )
     return Sheet("Santa Fe laser", ["settings", "median", "lower quartile", "upper quartile", "best"], rows, note)
 

@@ -4,16 +4,39 @@ numba's disk cache does not notice edits to a callee in another file, so kernels
 other share a file.
 """
 
+import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Fused multiply-adds only: full fastmath would assume that NaN never occurs, and hide divergence.
 _OPTIONS = {"fastmath": {"contract"}, "error_model": "numpy"}
 _INTERNAL = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+class _Announcer(event.Listener):
+    """numba sends this event only when its cache cannot serve."""
+
+    said = False
+
+    def on_start(self, compilation: event.Event) -> None:
+        if not self.said and compilation.data["dispatcher"].py_func.__module__.startswith("hesn_cli."):
+            self.said = True
+            logging.getLogger(__name__).info(
+                "Compiling the kernels, which takes a few seconds. They are kept for next time if there is a "
+                "writable place; NUMBA_CACHE_DIR can name one."
+            )
+
+    def on_end(self, compilation: event.Event) -> None:
+        pass
+
+
+announcer = _Announcer()
+event.register("numba:compile", announcer)
 
 
 def kernel(function: Function) -> Function:

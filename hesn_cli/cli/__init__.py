@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from hesn_cli.cli import generate, init, lyapunov, paper, plot, predict, sweep, train, tune
+from hesn_cli.cli import generate, init, lyapunov, paper, plot, predict, schema, sweep, train, tune
 from hesn_cli.version import __version__
 
 app = typer.Typer(
@@ -23,6 +23,7 @@ for command in (
     lyapunov.lyapunov,
     plot.plot,
     paper.paper,
+    schema.schema,
 ):
     app.command()(command)
 

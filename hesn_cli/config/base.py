@@ -36,7 +36,7 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, str | int | float) else value
 
 
-OneOrMore = BeforeValidator(_listed)
+OneOrMore = BeforeValidator(_listed, json_schema_input_type=list[float | str] | float | str)
 AnyCase = BeforeValidator(lowered)
 _NUMBER, _WHOLE = BeforeValidator(_not_boolean), BeforeValidator(_whole)
 

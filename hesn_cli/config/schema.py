@@ -187,6 +187,16 @@ class Config(Fit):
             raise InputError("is for forecast.mode one_step. A free run is as long as forecast.steps", "forecast.lead")
         return self
 
+    @classmethod
+    def json_schema(cls) -> dict[str, Any]:
+        """With no default where the data decide it, and with the sources of data told apart by their keys."""
+        schema = cls.model_json_schema()
+        kinds = schema["$defs"]
+        for key in ADAPTIVE:
+            del kinds["Layer"]["properties"][key]["default"], kinds["Network"]["properties"][key]["default"]
+        kinds["DataFile"]["oneOf"] = [{"required": ["file"]}, {"required": ["dataset"]}]
+        return {"$schema": "https://json-schema.org/draft/2020-12/schema"} | schema
+
     @property
     def runs_free(self) -> bool:
         if self.forecast.mode:

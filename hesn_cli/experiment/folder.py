@@ -38,7 +38,7 @@ def conflict(folder: Path, identity: Identity, ignoring: Collection[str] = ()) -
 def stored_identity(folder: Path) -> Identity:
     """The run that a folder's model belongs to, provided that its other files say the same."""
     identity = _identity_of(folder / MODEL)
-    if reason := conflict(folder, identity, NOT_THE_MODEL):
+    if reason := conflict(folder, identity, (*NOT_THE_MODEL, "data.file")):
         raise InputError(
             f"{folder} has files that do not belong with its {MODEL}: {reason}. Restore them, or train again."
         )
@@ -81,5 +81,13 @@ def _claim(folder: Path, identity: Identity) -> str | None:
     return conflict(folder, identity)  # another command may have got there first
 
 
-def write_metrics(folder: Path, metrics: dict[str, Any]) -> None:
-    atomic.write_text(folder / METRICS, json.dumps(metrics, indent=2, allow_nan=False) + "\n")
+def read_json(path: Path) -> dict[str, Any] | None:
+    """None if the file is absent or damaged. Both kinds of JSON in a run can be made again."""
+    try:
+        return dict(json.loads(path.read_bytes()))
+    except (FileNotFoundError, ValueError, TypeError):
+        return None
+
+
+def write_json(path: Path, values: dict[str, Any]) -> None:
+    atomic.write_text(path, json.dumps(values, indent=2, allow_nan=False) + "\n")

@@ -46,7 +46,7 @@ def find_run(config: Config, destination: Destination) -> Path:
     """The folder whose model was trained with this config."""
     identity = identify(config, read_file(config))
     places = [place for place in destination.existing(config.name) if (place / MODEL).exists()]
-    for ignoring in ("name",), NOT_THE_MODEL:
+    for ignoring in ("name",), (*NOT_THE_MODEL, "data.file"):
         for place in places:
             if not folder.conflict(place, identity, ignoring):
                 return place

@@ -44,17 +44,19 @@ def train(config: Config, destination: Destination) -> Outcome:
     series = series or _stored_series(identity, destination) or stages.generate(config)
     stages.training_samples(config, series)  # refuses an impossible task before a folder is taken
     with folder.claimed(identity, destination) as (home, work):
-        reused = (work / METRICS).exists() and (work / MODEL).exists()
         _store_series(work, identity, series)
+        if (stored := folder.read_json(work / METRICS)) and all(
+            (work / name).exists() for name in (MODEL, PREDICTIONS)
+        ):
+            return Outcome(home, stored, reused=True)
         try:
             scores = _finish(work, identity, series)
         except DivergedError as error:
             if work != home:
                 raise  # a failure does not replace a run
             scores = metrics.without_a_model(config, error)
-        if not reused:
-            folder.write_metrics(work, scores)
-    return Outcome(home, scores, reused)
+        folder.write_json(work / METRICS, scores)
+    return Outcome(home, scores)
 
 
 def _stored_series(identity: Identity, destination: Destination) -> Series | None:
@@ -76,7 +78,7 @@ def _finish(work: Path, identity: Identity, series: Series) -> metrics.Metrics:
     else:
         model = stages.fit(config, series)
         hdf5.write_model(work / MODEL, identity.stamp, model)
-    if config.output.states != "off" and not (work / STATES).exists() and not (work / METRICS).exists():
+    if config.output.states != "off" and not (work / STATES).exists():
         _store_states(work, identity, series, model)
     if (work / PREDICTIONS).exists():
         predictions = hdf5.read_predictions(work / PREDICTIONS)

@@ -18,4 +18,6 @@ def padded(lanes: int) -> int:
 
 
 def packed(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> Links:
+    """An index that 32 bits cannot hold stays out of range, rather than wrap round into it."""
+    indices = np.minimum(indices.astype(np.uint64), np.iinfo(np.uint32).max)
     return Links(indptr.astype(np.uint64), indices.astype(np.uint32).ravel(), data.astype(float).ravel())

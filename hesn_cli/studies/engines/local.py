@@ -85,7 +85,9 @@ def _start_worker(tether: Connection, threads: int) -> None:
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
     threading.Thread(target=follow, daemon=True).start()
-    logging.disable()  # the parent has already said what there is to say about the data
+    compiling = logging.getLogger("hesn_cli.compiled")  # all else that a worker could say, the parent has said
+    compiling.addHandler(logging.StreamHandler())
+    compiling.setLevel(logging.INFO)
 
     from hesn_cli import blas
 
