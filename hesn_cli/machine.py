@@ -51,6 +51,7 @@ def _cgroup_limits() -> Iterator[int]:
             yield int(text)
 
 
+@cache
 def cores() -> int:
     """The fewest of the cores that this process may run on, Slurm's allocation and a container's quota."""
     counts = [len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1]

@@ -220,3 +220,19 @@ def test_the_json_schema_takes_the_shipped_configs_and_refuses_mistakes(cli):
         validator.validate(loader.read(path).values)
     for wrong in {"model": {"theta": 7}}, {"model": {"thetaa": 0}}, {"data": {}}:
         assert not validator.is_valid({"data": {"system": "lorenz"}} | wrong)
+
+
+@pytest.mark.parametrize("command", ["train", "generate", "sweep"])
+def test_force_never_deletes_a_users_own_files(cli, command):
+    Path("mine/figures").mkdir(parents=True)
+    Path("mine/config.yaml").write_text(SMALL + "seed: 3")
+    Path("mine/figures/plot.png").write_text("mine")
+    before = contents("mine")
+    assert "even --force" in cli(f"{command} small.yaml --out mine --force", code=2).err and contents("mine") == before
+    cli("train small.yaml --out mine/run")
+    before = contents("mine")
+    Path("own.yaml").write_text("data: {file: mine/run/data.h5}")
+    assert "would delete data.file" in cli(f"{command} own.yaml --out mine/run --force", code=2).err
+    cli("generate small.yaml --out mine/run --force")
+    cli("predict mine/run --export mine/run/model.h5", code=2)
+    assert contents("mine") == before

@@ -117,3 +117,11 @@ def test_training_noise_is_seeded_and_regularises(lorenz):
     noisy = clean[:, :-1] + np.random.default_rng(0).normal(0, 0.4, (30, 99, 3))
     errors = [abs(fit(noise).forecast(noisy, 1)[:, 0] - clean[:, -1]).mean() for noise in (0, 0.05)]
     assert errors[1] < errors[0] / 1.5
+
+
+def test_states_are_exact_where_the_reservoir_forgets_only_at_first(lorenz):
+    u = lorenz * np.where(np.arange(len(lorenz)) < 400, 100, 1)[:, None]
+    settings = {"units": 60, "spectral_radius": 1.1, "bias_scale": 0, "input_scale": 1, "square": False}
+    (member,) = hesn.fit(u, settings, {"ridge": 1e-2, "difference": False}).members
+    one_by_one = member.coding.estimates(np.vstack(list(member.states(u))) @ member.readout.T, u)
+    np.testing.assert_allclose(member.predict(u), one_by_one, atol=1e-7)

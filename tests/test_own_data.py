@@ -204,6 +204,7 @@ def test_init_writes_a_config_that_trains(cli, xyz):
     cli("init", "in/My data.csv", "--out", "configs/mine.yaml", "--set", "model.units=40")
     metrics = cli("train configs/mine.yaml --json").json
     assert (metrics["variables"], metrics["dt"], metrics["nodes"]) == (["010", "a: b, #c"], 0.25, 40)
+    assert cli("predict configs/mine.yaml --json").json == metrics
     cli("init")
     assert "--force" in cli("init", code=2).err and cli("generate hesn.yaml --json").json["variables"] == [
         "x",

@@ -6,6 +6,7 @@ from plain import ridge_by_svd
 from threadpoolctl import threadpool_limits
 
 import hesn_cli as hesn
+from hesn_cli.network.ridge import Triangle
 
 
 def problem(u, units, beta, washout=100):
@@ -23,7 +24,8 @@ def test_the_fit_is_the_svd_solution(beta, rows, lorenz):
         return ((x @ w.T - y) ** 2).sum() + beta * (w**2).sum()
 
     assert loss(model.readout) == pytest.approx(loss(exact), rel=1e-4, abs=1e-23)
-    assert np.linalg.norm(model.readout - exact) < 2e-3 * np.linalg.norm(exact)
+    inherent = np.finfo(float).eps * np.linalg.norm(x, 2) / np.sqrt(beta)  # what rounding the states alone can do
+    assert np.linalg.norm(model.readout - exact) < (2e-3 + inherent) * np.linalg.norm(exact)
 
 
 @pytest.mark.parametrize("rows", [3000, 141, 120])
@@ -59,7 +61,7 @@ def test_auto_smooths_noisy_data_more(lorenz):
 def test_the_number_of_blas_threads_changes_no_bit(beta, lorenz):
     def fit(threads):
         with threadpool_limits(threads):
-            return hesn.fit(lorenz[:2500], {"units": 701}, {"ridge": beta}).readout
+            return hesn.fit(lorenz[:2500], {"units": 701}, {"ridge": beta}).forecast(lorenz.reshape(20, -1, 3), 50)
 
     np.testing.assert_array_equal(fit(1), fit(2))
 
@@ -72,3 +74,14 @@ def test_states_are_not_kept_in_memory():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 60_000 * 200 * 8 / 15
+
+
+@pytest.mark.parametrize("beta", [1e-2, 1e-14])
+def test_the_blocked_update_of_a_large_factor_is_the_svd_solution(beta):
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(900, 700)) * np.geomspace(1, 1e-9, 700), random.normal(size=(900, 2))
+    factor = Triangle(700, 2)
+    for rows in np.split(np.hstack([x, y]), [5, 600]):
+        factor.add(rows)
+    exact = ridge_by_svd(x, y, beta)
+    np.testing.assert_allclose(factor.solve(beta), exact, atol=1e-7 * abs(exact).max())

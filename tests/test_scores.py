@@ -31,3 +31,12 @@ def test_windows_begin_at_the_first_held_out_row_and_never_repeat():
     assert windows.starts.tolist() == [800, 825, 850, 875, 900]
     assert windows.histories(u)[1, [0, -1], 0].tolist() == [675, 824] and windows.truth(u)[1, 0, 0] == 825
     assert Windows.spread(800, 1000, 5, 199, 0).starts.tolist() == [800, 801]
+
+
+def test_a_gap_in_the_truth_is_no_valid_time():
+    predicted, truth = np.zeros((2, 10, 1)), np.ones((2, 10, 1))
+    truth[0, :6], truth[1, 1:8] = np.nan, np.nan
+    truth[1, 0] = 0
+    scores = score(predicted, truth, np.ones(1), 0.4, [3])
+    assert scores.valid_steps.tolist() == scores.effective_steps.ravel().tolist() == [0, 1]
+    assert np.isnan(scores.mse[0, 0, 0]) and scores.mse[0, 1, 0] == 1

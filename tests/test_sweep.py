@@ -161,5 +161,5 @@ def test_remarks_on_the_best_point():
 
 def test_intervals_cover_the_true_median_about_as_often_as_they_claim():
     samples = np.random.default_rng(0).normal(size=(300, 20))
-    assert 0.90 < np.mean([low <= 0 <= high for _, low, high in map(median_interval, samples)]) < 0.99
+    assert 0.94 < np.mean([low <= 0 <= high for _, low, high in map(median_interval, samples)]) < 0.995
     assert np.mean([differ(a, b) for a, b in zip(samples[::2], samples[1::2], strict=True)]) < 0.1

@@ -33,13 +33,15 @@ def score(
     def totals(values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, [0, *horizons[:-1]], axis=2, dtype=float).cumsum(axis=2)
 
-    counts = np.maximum(totals(~np.isnan(truth).transpose(0, 2, 1)), 1) if np.isnan(truth).any() else horizons
+    known = ~np.isnan(truth).transpose(0, 2, 1)
+    counts = np.array(horizons) if known.all() else totals(known)
+    mse = np.nan_to_num(totals(errors**2), nan=np.inf, posinf=np.inf) / np.where(counts, counts, np.nan)
     return Scores(
         steps=steps,
-        valid_steps=leading(normalised_errors(predicted, truth, spread) <= threshold),
-        effective_steps=leading(np.abs(errors) <= threshold * spread[:, None]),
+        valid_steps=_confirmed(normalised_errors(predicted, truth, spread) <= threshold, known.any(axis=1)),
+        effective_steps=_confirmed(np.abs(errors) <= threshold * spread[:, None], known),
         horizons=horizons,
-        mse=np.nan_to_num(totals(errors**2) / counts, nan=np.inf, posinf=np.inf).transpose(0, 2, 1),
+        mse=mse.transpose(0, 2, 1),
         diverged_at=np.where(lost[:, -1], lost.argmax(axis=1) + 1, 0),
     )
 
@@ -76,6 +78,13 @@ def accuracy(estimates: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
 def trusted_steps(between_members: np.ndarray, spread: np.ndarray, threshold: float) -> np.ndarray:
     """For each start, how long the members of an ensemble agree. It needs no truth."""
     return leading(normalised_errors(between_members, np.zeros_like(between_members), spread) <= AGREEMENT * threshold)
+
+
+def _confirmed(holds: np.ndarray, known: np.ndarray) -> np.ndarray:
+    """The leading run of `holds`, up to its last step that was measured: a gap proves nothing."""
+    if known.all():
+        return leading(holds)
+    return (np.arange(1, holds.shape[-1] + 1) * (known & np.logical_and.accumulate(holds, axis=-1))).max(axis=-1)
 
 
 def leading(holds: np.ndarray) -> np.ndarray:

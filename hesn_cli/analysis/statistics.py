@@ -1,5 +1,7 @@
 """Medians over seeds, and how far they can be trusted."""
 
+import itertools
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,12 +12,18 @@ MIN_PAIRS = 6
 
 
 def median_interval(values: Sequence[float]) -> tuple[float, float, float]:
-    """The median and its 95% percentile-bootstrap interval. The same values always give the same interval."""
+    """The median and its 95% bootstrap interval, which is always the same for the same values.
+
+    With few values the bootstrap alone is too narrow, so it is widened to the sign test's exact
+    interval. Below MIN_PAIRS values that is their range, and covers less than 95%.
+    """
     ordered = np.sort(values)
     resamples = np.random.default_rng(0).choice(ordered, (RESAMPLES, len(ordered)))
     medians = np.median(resamples, axis=1)
     low, high = np.quantile(medians, 0.025, method="lower"), np.quantile(medians, 0.975, method="higher")
-    return float(np.median(ordered)), float(low), float(high)
+    count, tails = len(ordered), itertools.accumulate(math.comb(len(ordered), k) for k in range(len(ordered)))
+    outside = max(0, next(k for k, tail in enumerate(tails) if 40 * tail > 2**count) - 1)
+    return float(np.median(ordered)), float(min(low, ordered[outside])), float(max(high, ordered[-1 - outside]))
 
 
 def differ(first: Sequence[float], second: Sequence[float]) -> bool:

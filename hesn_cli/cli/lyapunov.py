@@ -27,7 +27,7 @@ def lyapunov(
         if not 0.01 <= length <= 100:
             raise InputError(f"--length is {length}, but should be from 0.01 to 100.")
         draft, home = predict.draft_of(target)
-        if home is None or settings or out:
+        if home is None or settings or out or force:
             draft = draft.with_options(settings or [])
             with draft.blamed():
                 outcome = run.train(draft.validated(), layout.Destination(out, force))

@@ -27,15 +27,17 @@ def predict(
         from hesn_cli.report import scores
 
         draft, home = experiment.draft_of(target)
-        if data and not home:
-            with (draft := draft.with_options(settings or [])).blamed():
+        if home and out and out.resolve() != home.resolve():
+            raise InputError(f"--out names the run folder, and so does {target}. To write elsewhere, use --export.")
+        if data and not home:  # with --data, options for data.* say how to read the new file
+            choosing = [option for option in settings or [] if not option.lower().startswith("data.")]
+            with (draft := draft.with_options(choosing)).blamed():
                 draft, home = experiment.draft_of(str(experiment.find_run(draft.validated(), Destination(out))))
         own_file = getattr(draft.validated().data, "file", None) if home else None
         draft = (experiment.with_file(draft, data) if data else draft).with_options(settings or [])
         config = draft.changed({"forecast.steps": steps} if steps else {}, "--steps").validated()
-        sources = [getattr(config.data, "file", None), own_file]
-        if export and export.resolve() in sources:
-            raise InputError(f"--export {export} would overwrite the data. Choose another name.")
+        if export:
+            csv.check_destination(export, [getattr(config.data, "file", None), own_file])
         with draft.blamed():
             home = home or experiment.find_run(config, Destination(out))
             forecast = experiment.predict_file(home, config, steps) if data else experiment.predict(home, config)

@@ -1,6 +1,7 @@
 """From a config's name or path, and `--set` options, to a validated config."""
 
 import copy
+import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -97,7 +98,7 @@ def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
     """With a relative data.file made absolute, so that the config means the same from anywhere."""
     data = values.get("data")
     if isinstance(data, dict) and isinstance(data.get("file"), str):
-        return values | {"data": data | {"file": str((folder / Path(data["file"]).expanduser()).resolve())}}
+        return values | {"data": data | {"file": str((folder / os.path.expanduser(data["file"])).resolve())}}
     return values
 
 

@@ -50,8 +50,13 @@ def read(source: DataFile, training_steps: int | None = None, like: Series | Non
         table, clocks = _in_time_order(table, source, training_steps)
         inputs, targets = _matching(table, clocks, like) if like else _chosen(table, clocks, source)
         columns = {index: table.columns[index] for index in dict.fromkeys(inputs + targets)}
-        gaps = _gaps(list(columns.values()), table.lines, source.fill)
+        gaps = np.array([column.gaps for column in columns.values()]).T
         rows = _kept_rows(gaps, source)
+        end = rows[-1] + 1 if source.rows else len(gaps)  # rows that are not used need not be sound
+        _check_values(list(columns.values()), gaps[:end], table.lines, source.fill)
+        if clocks.times:
+            used = replace(clocks.times, values=clocks.times.values[:end])
+            table = replace(table, notes=table.notes + timing.check_steps(used, table.lines, source.dt is not None))
         training_steps = training_steps or len(rows) * 4 // 5
         series = _encoded(columns, inputs, targets, gaps, rows, training_steps, like)
     times = clocks.times and Times(clocks.times.name, clocks.times.values[rows])
@@ -76,7 +81,7 @@ def _naming(path: Path) -> Iterator[None]:
 
 
 def _in_time_order(table: Table, source: DataFile, training_steps: int | None) -> tuple[Table, timing.Clocks]:
-    judged = min(training_steps or len(table.lines) * 4 // 5, 10_000)
+    judged = min(training_steps or min(source.rows or len(table.lines), len(table.lines)) * 4 // 5, 10_000)
     clocks = timing.find_clocks(table, source.time, judged)
     if clocks.times is None:
         return table, clocks
@@ -88,7 +93,6 @@ def _in_time_order(table: Table, source: DataFile, training_steps: int | None) -
             replace(table, columns=columns, lines=table.lines[::-1]),
             replace(times, values=times.values[::-1]),
         )
-    notes += timing.check_steps(times, table.lines, accept_gaps=source.dt is not None)
     return replace(table, notes=notes), replace(clocks, times=times)
 
 
@@ -128,17 +132,16 @@ def _matching(table: Table, clocks: timing.Clocks, like: Series) -> tuple[list[i
     return inputs, targets
 
 
-def _gaps(columns: list[Column], lines: np.ndarray, fill: str) -> np.ndarray:
-    """(row, column): where a value is missing."""
+def _check_values(columns: list[Column], gaps: np.ndarray, lines: np.ndarray, fill: str) -> None:
+    """Over the rows of `gaps` (row, column), which says where a value is missing."""
     for column in columns:
         if column.fault:
             raise InputError(column.fault)
-        if column.kind == "number" and (huge := np.abs(column.values) > 1e150).any():
+        if column.kind == "number" and (huge := np.abs(column.values[: len(gaps)]) > 1e150).any():
             value = column.values[huge.argmax()]
             raise InputError(
                 f"line {lines[huge.argmax()]}, column {column.name} is {value}. Mend it, or put it in data.missing."
             )
-    gaps = np.array([np.isnan(c.values) if c.kind == "number" else c.values == np.array(None) for c in columns]).T
     if fill == "none" and gaps.any():
         row, index = np.argwhere(gaps)[0]
         raise MissingValueError(
@@ -146,7 +149,6 @@ def _gaps(columns: list[Column], lines: np.ndarray, fill: str) -> np.ndarray:
             "Set data.fill to previous, to repeat the last known value, or to drop, to leave such rows out.",
             whole_rows=len(columns) > 1 and bool((gaps.any(axis=1) == gaps.all(axis=1)).all()),
         )
-    return gaps
 
 
 def _kept_rows(gaps: np.ndarray, source: DataFile) -> np.ndarray:

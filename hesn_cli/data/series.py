@@ -65,6 +65,10 @@ class Series:
         place = {variable: index for index, variable in enumerate(self.inputs)}
         return Samples(take(u, self.inputs), wanted, np.array([place.get(target, -1) for target in targets]))
 
+    def sigma(self, training_rows: int) -> np.ndarray:
+        """The unit of every normalised error: each target's standard deviation over the training rows."""
+        return spread(take(self.u[:training_rows], self.targets))
+
     @property
     def truth(self) -> np.ndarray:
         """The clean targets; NaN where they were filled in."""

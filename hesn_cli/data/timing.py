@@ -97,7 +97,7 @@ def check_steps(times: Times, lines: Sequence[int] | np.ndarray, accept_gaps: bo
     if not (accept_gaps or trading_days):
         raise UnevenTimeError(
             f"{where}. Resample the data, or set data.dt to take the rows as evenly spaced.",
-            1.0 if values.dtype.kind == "M" else float(f"{usual:.10g}") or 1.0,
+            step_of(times) or 1.0,
         )
     return [
         "The dates are working days, each taken as one step."
@@ -118,15 +118,18 @@ def _skips_weekends(values: np.ndarray, steps: np.ndarray) -> bool:
 
 def step_of(times: Times | None) -> float | None:
     """dt, where time is a number. Dates count in samples."""
-    if times is None or times.values.dtype.kind == "M" or len(times.values) < 2:
-        return None
-    return float(f"{(times.values[-1] - times.values[0]) / (len(times.values) - 1):.10g}")
+    return usual_step(times) if times and times.values.dtype.kind != "M" else None
 
 
 def usual_step(times: Times) -> Any:
-    """A float or a datetime.timedelta; None for a single row."""
+    """A float or a datetime.timedelta, whatever the gaps and repeats; None if time never moves."""
     steps = np.diff(times.values)
-    return np.sort(steps)[len(steps) // 2].item() if len(steps) else None
+    if not len(steps := steps[steps.astype(float) > 0]):
+        return None
+    typical = np.sort(steps)[len(steps) // 2]
+    if steps.dtype.kind == "m":
+        return typical.item()
+    return float(f"{steps[np.abs(steps - typical) <= EVEN_WITHIN * typical].mean():.10g}")  # stamps may be rounded
 
 
 def continued(times: Times, count: int, dt: float) -> np.ndarray:
@@ -137,9 +140,9 @@ def continued(times: Times, count: int, dt: float) -> np.ndarray:
 
     recent = pd.DatetimeIndex(times.values[-30:])
     steps = np.diff(times.values[-30:])
-    usual = np.sort(steps)[len(steps) // 2] if len(steps) else _DAY
+    usual = np.timedelta64(usual_step(times) or _DAY)
     rule = pd.DatetimeIndex(recent, freq="infer").freq
-    if rule is None and usual == _DAY and _skips_weekends(times.values[-30:], steps):
+    if rule is None and len(steps) > 5 and usual == _DAY and _skips_weekends(times.values[-30:], steps):
         rule = "B"
     if rule is None and 28 * _DAY <= usual <= 31 * _DAY:
         rule = pd.DateOffset(months=1)

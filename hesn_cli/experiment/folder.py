@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from hesn_cli.config import loader, yaml_text
+from hesn_cli.config import loader
 from hesn_cli.config.schema import Config
 from hesn_cli.config.validation import validate
 from hesn_cli.errors import InputError
@@ -61,6 +61,7 @@ def claimed(identity: Identity, destination: Destination) -> Iterator[tuple[Path
         home = layout.choose(identity.config.name, destination, lambda folder: _claim(folder, identity))
         yield home, home
         return
+    layout.check_replaceable(home, identity.config)
     staging = home / f".replacement-{uuid.uuid4().hex}"
     try:
         _claim(staging, identity)
@@ -76,7 +77,7 @@ def claimed(identity: Identity, destination: Destination) -> Iterator[tuple[Path
 def _claim(folder: Path, identity: Identity) -> str | None:
     if not (folder / CONFIG).exists() and not conflict(folder, identity):
         folder.mkdir(parents=True, exist_ok=True)
-        if atomic.create(folder / CONFIG, yaml_text.dump(identity.config.as_dict())):
+        if atomic.create(folder / CONFIG, layout.config_text(identity.config)):
             return None
     return conflict(folder, identity)  # another command may have got there first
 

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from hesn_cli.config import yaml_text
+from hesn_cli.config.schema import Config
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import atomic
 
@@ -23,9 +25,13 @@ SWEEP, TRIALS, SLURM, RESULTS, SUMMARY, CURVE = (
 
 BEST, CHECK = "best.yaml", "check"
 
-# The file that marks each kind of work comes first, so that it is the first to be cleared.
+FIGURE_NAMES = ("forecast", "error_growth", "attractor", "spectrum", "sweep")
+
+_MARK = "# Written by hesn. To change a setting, copy this file or use --set.\n"
+
+# metrics.json marks a finished run, so it is cleared first; sweep.json says what the rest is, so it goes last.
 RUN_FILES = (METRICS, *STAMPED, FORECASTS, LYAPUNOV)
-SWEEP_FILES = (SWEEP, TRIALS, SLURM, RESULTS, SUMMARY, CURVE, BEST, CHECK)
+SWEEP_FILES = (TRIALS, SLURM, RESULTS, SUMMARY, CURVE, BEST, CHECK, SWEEP)
 
 
 def existing_folders(default: Path) -> list[Path]:
@@ -67,9 +73,29 @@ def first_present(folder: Path, names: tuple[str, ...]) -> str | None:
     return next((name for name in names if (folder / name).exists()), None)
 
 
+def config_text(config: Config) -> str:
+    return _MARK + yaml_text.dump(config.as_dict())
+
+
+def check_replaceable(folder: Path, config: Config) -> None:
+    """--force replaces what hesn wrote, and never a user's file that happens to have one of its names."""
+    taken = first_present(folder, (CONFIG, *RUN_FILES, *SWEEP_FILES))
+    marked = (folder / CONFIG).is_file() and (folder / CONFIG).read_bytes().startswith(_MARK.encode())
+    if taken and not (
+        marked or (folder / SWEEP).exists() or ((folder / METRICS).exists() and (folder / MODEL).exists())
+    ):
+        raise InputError(
+            f"{folder / taken} is not from a run of hesn's, so even --force keeps it. Choose another --out."
+        )
+    source = getattr(config.data, "file", None)
+    if source and any(source.is_relative_to(folder.resolve() / name) for name in (*RUN_FILES, *SWEEP_FILES)):
+        raise InputError(f"--force would delete data.file, {source}. Choose another --out.")
+
+
 def clear(folder: Path) -> None:
-    """Remove the run or sweep that a folder holds, and nothing else."""
-    for name in (*(SWEEP_FILES if (folder / SWEEP).exists() else RUN_FILES), FIGURES, CONFIG):
+    """Remove the run or sweep that a folder holds, with its figures, and nothing else."""
+    drawn = [f"{FIGURES}/{name}.{kind}" for name in FIGURE_NAMES for kind in ("png", "pdf", "svg")]
+    for name in (*(SWEEP_FILES if (folder / SWEEP).exists() else RUN_FILES), *drawn, CONFIG):
         if (path := folder / name).is_dir():
             shutil.rmtree(path)
         else:

@@ -1,5 +1,6 @@
 """The contents of metrics.json. They depend on the config alone: no paths, dates or timings."""
 
+import warnings
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ from hesn_cli.analysis.scores import Scores, accuracy, log_error, normalised_err
 from hesn_cli.analysis.statistics import beats
 from hesn_cli.config.schema import Config
 from hesn_cli.config.sources import System
-from hesn_cli.data.series import Series, spread, take
+from hesn_cli.data.series import Series
 from hesn_cli.errors import DivergedError
 from hesn_cli.experiment import exponents, stages
 from hesn_cli.experiment.stages import Predictions
@@ -23,7 +24,7 @@ BLOCKS = 20
 def measure(
     config: Config, series: Series, model: Model, predictions: Predictions, *, baselines: bool = True
 ) -> Metrics:
-    sigma = spread(take(series.u, series.targets)[: config.training_rows])
+    sigma = series.sigma(config.training_rows)
     rivals = stages.baselines(config, series, predictions) if baselines else {}
     return {
         "name": config.name,
@@ -86,7 +87,9 @@ def _free_run(config: Config, series: Series, predictions: Predictions, sigma: n
 
 
 def _by_variable(scores: Scores) -> Metrics:
-    mse, effective = np.median(scores.mse, axis=0), np.median(scores.effective_steps, axis=0)
+    with warnings.catch_warnings(action="ignore"):  # a horizon may have no measured value in any start
+        mse = (np.nanmedian if np.isnan(scores.mse).any() else np.median)(scores.mse, axis=0)
+    effective = np.median(scores.effective_steps, axis=0)
     return {"effective_steps": effective.tolist(), "mse": _finite(mse), "rmse": _finite(np.sqrt(mse))}
 
 

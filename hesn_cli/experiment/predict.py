@@ -14,7 +14,7 @@ from hesn_cli.config.file_format import FileFormat
 from hesn_cli.config.schema import Config
 from hesn_cli.config.sources import DataFile, System
 from hesn_cli.data import files, timing
-from hesn_cli.data.series import Series, spread, take
+from hesn_cli.data.series import Series, take
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import folder, hdf5, metrics, stages
 from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity, identify, read_file
@@ -60,8 +60,10 @@ def predict(home: Path, config: Config) -> Forecast:
     """Forecast the run's held-out rows, as the `forecast` section of `config` says."""
     stored = folder.stored_identity(home)
     series, model = hdf5.read_series(home / DATA), hdf5.read_model(home / MODEL)
-    identity = Identity(config.resolved(len(series.u)), stored.checksum)
-    if difference := identity.difference(stored, NOT_THE_MODEL):
+    if type(config.data) is not type(stored.config.data):
+        raise InputError(f"the model in {home} was trained on other data. To apply it to a file, use --data.")
+    identity = Identity(identify(config, series if stored.checksum else None).config, stored.checksum)
+    if difference := identity.difference(stored, (*NOT_THE_MODEL, "data.file")):
         raise InputError(f"the model in {home} was trained with other settings: {difference}. Train again with these.")
     sizes.check_forecast(identity.config, len(series.names))
     predictions = stages.forecast(identity.config, series, model)
@@ -98,7 +100,9 @@ def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
         truth = np.pad(series.truth, [(0, model.coding.lead), (0, 0)], constant_values=np.nan)[None, first:]
         predictions = stages.Predictions(estimates[None], truth, np.array([first]))
         rivals = stages.baselines(config, series, predictions, learnt_from=known)
-        report |= {"mode": "one_step"} | metrics.one_step(config, predictions, model.coding.outputs.spread, rivals)
+        report |= {"mode": "one_step"} | metrics.one_step(
+            config, predictions, known.sigma(config.training_rows), rivals
+        )
     identity = Identity(config, series.checksum)
     (file := home / FORECASTS / _file_name(identity)).parent.mkdir(exist_ok=True)
     hdf5.write_predictions(file, identity.stamp, predictions)
@@ -115,7 +119,7 @@ def _continued(
         report |= {"status": "diverged", "diverged_step": int(lost.argmax()) + 1}
         log.warning("The forecast diverged at step %d, and is empty from there on.", report["diverged_step"])
     if between is not None:
-        sigma = spread(take(known.u, known.targets)[: config.training_rows])
+        sigma = known.sigma(config.training_rows)
         report["trusted_steps"] = int(trusted_steps(between, sigma, config.forecast.threshold)[0])
     return stages.Predictions(predicted, np.full_like(predicted, np.nan), np.array([len(series.u)]), between), report
 
@@ -123,7 +127,8 @@ def _continued(
 def _check_sampling(new: Series, known: Series, generated: bool) -> None:
     ours = timing.usual_step(known.times) if known.times else known.dt if generated else None
     theirs = timing.usual_step(new.times) if new.times else None
-    if ours is not None and theirs is not None and type(ours) is type(theirs) and abs(theirs / ours - 1) > 0.11:
+    tolerance = 0.01 if isinstance(ours, float) else 0.11  # months differ in length
+    if ours and theirs and type(ours) is type(theirs) and abs(theirs / ours - 1) > tolerance:
         raise InputError(f"the new data has a row every {theirs}, but the model learnt one every {ours}. Resample it.")
 
 

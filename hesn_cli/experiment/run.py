@@ -29,6 +29,8 @@ class Outcome:
 def generate(config: Config, destination: Destination) -> tuple[Path, Series]:
     series = read_file(config)
     identity = identify(config, series)
+    if destination.force and not folder.conflict(home := destination.preferred(config.name), identity):
+        destination = Destination(home)  # the series would be the same, and the model is worth keeping
     series = series or _stored_series(identity, destination) or stages.generate(identity.config)
     with folder.claimed(identity, destination) as (home, work):
         _store_series(work, identity, series)

@@ -77,14 +77,15 @@ def baselines(
     """The same forecasts by simple methods, from the same information."""
     samples, shape = training_samples(config, learnt_from or series), predictions.predicted.shape
     u, first, washout = observed(config, series), int(predictions.start[0]), config.training.washout or 0
-    with progress.muted():
-        model = Model((linear.autoregression(samples, config.training, lead(config)),))
-        if config.runs_free:
-            mean, line = scored(samples.inputs.mean(axis=0), series), forecast(config, series, model).predicted
-        else:
-            mean, line = np.nanmean(samples.targets, axis=0), model.estimate(u, first, first + shape[1], washout)[None]
+    mean = scored(samples.inputs.mean(axis=0), series) if config.runs_free else np.nanmean(samples.targets, axis=0)
     found = {"mean": np.broadcast_to(mean, shape)}
     if set(series.targets) <= set(series.inputs):
         last = predictions.start[:, None] - config.forecast.lead + (0 if config.runs_free else np.arange(shape[1]))
         found["persistence"] = np.broadcast_to(scored(u[last], series), shape)
-    return found | {"autoregression": line}
+    if u.shape[1] > linear.MAX_INPUTS:
+        return found
+    with progress.muted():
+        model = Model((linear.autoregression(samples, config.training, lead(config)),))
+        if config.runs_free:
+            return found | {"autoregression": forecast(config, series, model).predicted}
+        return found | {"autoregression": model.estimate(u, first, first + shape[1], washout)[None]}

@@ -12,6 +12,7 @@ from hesn_cli.network.training import Lesson
 
 MAX_ORDER = 20
 MAX_FEATURES = 200
+MAX_INPUTS = 1000  # its cost is cubic in them
 
 
 def autoregression(samples: Samples, training: Training, lead: int | None) -> Member:

@@ -1,5 +1,6 @@
 """One fitted network. It trusts its arguments: `Model` checks them."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -7,9 +8,10 @@ import numpy as np
 
 from hesn_cli import progress
 from hesn_cli.analysis.windows import MIN_WARM_UP
-from hesn_cli.blas import one_thread
+from hesn_cli.blas import one_thread, side_by_side
 from hesn_cli.errors import InputError
 from hesn_cli.network.coding import Coding
+from hesn_cli.network.kernels import WIDTH
 from hesn_cli.network.reading import CHUNK, Reader
 from hesn_cli.network.reservoir import Reservoir, State
 
@@ -33,18 +35,22 @@ class Member:
 
     def run_free(self, histories: np.ndarray, steps: int, gain: float = 1.0) -> np.ndarray:
         """Forecasts (start, step, variable) from `histories` (start, time, variable)."""
-        forecasts, together = (
-            np.empty((len(histories), steps, histories.shape[2])),
-            max(1, LANES // self.reservoir.windows),
-        )
-        with progress.task("Forecasting", len(histories) * steps) as advance:
-            for first in range(0, len(histories), together):
-                batch = histories[first : first + together]
-                state, outputs = self.synchronised(batch, gain), []
-                for done in range(0, steps, CHUNK):
-                    outputs.append(state.run_free(self.readout, min(CHUNK, steps - done), self.solver == REFINED))
-                    advance(len(batch) * len(outputs[-1]))
-                forecasts[first : first + together] = self.coding.forecasts(np.concatenate(outputs), batch[:, -1])
+        starts, _, variables = histories.shape
+        forecasts, lanes = np.empty((starts, steps, variables)), starts * self.reservoir.windows
+        # Even a few lanes of a large network are worth a thread of their own.
+        most = LANES if self.reservoir.nodes < 600 else min(LANES, WIDTH * math.ceil(lanes / (2 * WIDTH)))
+        together = max(1, most // self.reservoir.windows)
+
+        def forecast(first: int) -> None:
+            batch = histories[first : first + together]
+            state, outputs = self.synchronised(batch, gain), []
+            for done in range(0, steps, CHUNK):
+                outputs.append(state.run_free(self.readout, min(CHUNK, steps - done), self.solver == REFINED))
+                advance(len(batch) * len(outputs[-1]))
+            forecasts[first : first + together] = self.coding.forecasts(np.concatenate(outputs), batch[:, -1])
+
+        with progress.task("Forecasting", starts * steps) as advance, side_by_side() as share:
+            share(forecast, range(0, starts, together))
         return forecasts
 
     def synchronised(self, histories: np.ndarray, gain: float = 1.0) -> State:

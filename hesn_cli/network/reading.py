@@ -34,14 +34,23 @@ class Reader:
     def until(self, end: int) -> Iterator[Chunk]:
         """The rows from where the last call ended, in any order, in a buffer that is reused."""
         length = (end - self.time) // WIDTH
-        if self.reservoir.windows == self._stride == 1 and length >= 64 and 0 < self._memory < length // 2:
-            firsts, pack = self.time + length * np.arange(WIDTH), State(self.reservoir, WIDTH)
-            pack.drive(self._gather(firsts + np.arange(-self._memory, 0)[:, None]))
+        firsts = self.time + length * np.arange(WIDTH)
+        if self.reservoir.windows == self._stride == 1 and length >= 64 and (pack := self._warmed_up(firsts, length)):
             pack.x[:, 0] = self._state.x[:, 0]
             yield from self._read(pack, firsts, length)
             self._state.x[:, 0], self.time = pack.x[:, -1], self.time + WIDTH * length
         yield from self._read(self._state, np.array([self.time]), end - self.time)
         self.time = end
+
+    def _warmed_up(self, firsts: np.ndarray, length: int) -> State | None:
+        """A lane for each stretch, unless at one of the seams the state still depends on how it began."""
+        if not 0 < self._memory < length // 2:
+            return None
+        pack, witness = State(self.reservoir, WIDTH), State(self.reservoir, WIDTH)
+        witness.x[:] = Stream.PROBES.of(0).uniform(-1, 1, witness.x.shape)
+        for state in pack, witness:
+            state.drive(self._gather(firsts + np.arange(-self._memory, 0)[:, None]))
+        return pack if np.abs(pack.x - witness.x)[:, 1:].max() <= 4e-15 * np.abs(pack.x).max() else None
 
     def _read(self, state: State, firsts: np.ndarray, length: int) -> Iterator[Chunk]:
         windows = self.reservoir.windows

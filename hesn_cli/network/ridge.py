@@ -11,6 +11,7 @@ import numpy as np
 from scipy.linalg import blas, lapack, lstsq
 
 from hesn_cli.blas import one_thread
+from hesn_cli.network.householder import absorb
 
 EPSILON = float(np.finfo(float).eps)
 
@@ -47,8 +48,8 @@ class Factor(ABC):
     def solve(self, ridge: float, *, last: bool = False) -> np.ndarray:
         """W, of shape (output, feature). The `last` solve uses the factor up, and so needs no copy of it."""
         r, n = self.matrix if last else self.matrix.copy(order="F"), self.features
+        self._regularise(r, ridge)
         with one_thread():
-            self._regularise(r, ridge)
             return np.ascontiguousarray(lapack.dtrtrs(r[:, :n], r[:n, n:], lda=len(r))[0].T)
 
 
@@ -72,8 +73,9 @@ class Gram(Factor):
         shift = np.full(len(matrix), ridge)
         shift[self.features :] = 1 + np.trace(matrix)  # keeps the corner YᵀY, which is not needed, definite
         matrix[np.diag_indices_from(matrix)] += shift
-        if lapack.dpotrf(matrix, clean=False, overwrite_a=True)[1]:
-            raise IllConditionedError
+        with one_thread():
+            if lapack.dpotrf(matrix, clean=False, overwrite_a=True)[1]:
+                raise IllConditionedError
 
 
 class Triangle(Factor):
@@ -89,7 +91,7 @@ class Triangle(Factor):
         return float(np.linalg.norm(self.matrix[n:, n:]) / (np.linalg.norm(self.matrix[:, n:]) + 1e-300))
 
     def add(self, rows: np.ndarray) -> None:
-        _absorb(self.matrix, np.array(rows, order="F"), triangular=0)
+        absorb(self.matrix, np.array(rows, order="F"))
 
     @property
     def energy(self) -> float:
@@ -100,7 +102,7 @@ class Triangle(Factor):
         np.fill_diagonal(penalty, np.sqrt(ridge))
         if self.origin is not None:
             penalty[:, self.features :] = -np.sqrt(ridge) * self.origin.T
-        _absorb(matrix, penalty, triangular=self.features)
+        absorb(matrix, penalty, triangular=True)
 
     def solve(self, ridge: float, *, last: bool = False) -> np.ndarray:
         if ridge > LOST * self.energy:
@@ -117,13 +119,6 @@ def factor_for(ridge: float, energy: float) -> type[Factor]:
 
 def energy_of(x: np.ndarray) -> float:
     return float(np.einsum("ij,ij", x, x))
-
-
-def _absorb(r: np.ndarray, rows: np.ndarray, triangular: int) -> None:
-    """Update R for more rows, of which the last `triangular` are upper triangular. Both are overwritten."""
-    block = min(len(r), 16 if len(r) < 600 else 32 if len(r) < 2500 else 64)
-    with one_thread():
-        lapack.dtpqrt(triangular, block, r, rows, overwrite_a=True, overwrite_b=True)
 
 
 class Factors:

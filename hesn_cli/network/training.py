@@ -33,8 +33,10 @@ def fit_each(samples: Samples, settings: Fit, lead: int | None, ridges: Sequence
     variables, local, members = samples.inputs.shape[1], settings.model.local, []
     if local and not np.array_equal(samples.own, np.arange(variables)):
         raise InputError("a local network predicts all of its inputs. Leave out data.targets.", "model.local")
-    if training.denoise:
-        samples = _denoised(samples)
+    if training.denoise and lead:
+        raise InputError(
+            "training.denoise is for free runs: a one-step model must read the rows as they are.", "training.denoise"
+        )
     for index in range(settings.model.ensemble):
         seed = int(Stream.MEMBERS.of(settings.seed, index).integers(2**63)) if index else settings.seed
         reservoir = weights.draw(settings.model, variables, seed)
@@ -48,8 +50,7 @@ def _denoised(samples: Samples) -> Samples:
     from hesn_cli.data.denoising import denoised
 
     inputs = denoised(samples.inputs)
-    own = (samples.own >= 0) & ~np.isnan(samples.targets)
-    return Samples(inputs, np.where(own, inputs[:, samples.own], samples.targets), samples.own)
+    return Samples(inputs, np.where(np.isnan(samples.targets), np.nan, inputs), samples.own)
 
 
 class Lesson:
@@ -66,6 +67,7 @@ class Lesson:
         shared: bool = False,
     ) -> None:
         self.reservoir, self.samples, self.washout, self.runs_free = reservoir, samples, training.washout or 0, not lead
+        samples = _denoised(samples) if training.denoise else samples  # `self.samples`, for validation, stay raw
         self.coding = Coding.of(samples, training, lead or 1, pooled=shared)
         self.regressions = 1 if shared else reservoir.windows
         self.outputs = samples.targets.shape[1] // reservoir.windows

@@ -9,6 +9,8 @@ import numpy as np
 
 from hesn_cli.data import timing
 from hesn_cli.data.series import Series, Times
+from hesn_cli.errors import InputError
+from hesn_cli.experiment import layout
 from hesn_cli.experiment.atomic import replacing
 from hesn_cli.experiment.stages import Predictions
 
@@ -24,6 +26,13 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(as_text, header))
         writer.writerows(rows)
+
+
+def check_destination(path: Path, data_files: list[Path | None]) -> None:
+    if path.suffix.lower() != ".csv":
+        raise InputError(f"--export {path}: the name should end in .csv.")
+    if path.resolve() in data_files or (path.name == layout.RESULTS and path.with_name(layout.SWEEP).exists()):
+        raise InputError(f"--export {path} would overwrite data. Choose another name.")
 
 
 def write_forecasts(path: Path, series: Series, predictions: Predictions) -> None:

@@ -52,6 +52,7 @@ RANGES = {
     "degree": Range(1, 20, whole=True),
     "bias": Range(-1, 1),
 }
+_WHOLE = ("units", "degree", "washout", "stride", "size", "halo", "ensemble")
 _USUAL = [
     "model.theta",
     "model.spectral_radius",
@@ -69,7 +70,7 @@ def space(draft: Draft, config: Config, params: Sequence[str], ranges: Sequence[
     if not params:
         return _usual(config)
     keys = ["training.noise" if name == "noise" else full_key(name, draft) for name in params]
-    return {key: _named(key, text, config) for key, text in zip(keys, ranges or ["default"] * len(keys), strict=True)}
+    return {key: _named(key, text) for key, text in zip(keys, ranges or ["default"] * len(keys), strict=True)}
 
 
 def current(config: Config, keys: Sequence[str]) -> Settings:
@@ -92,7 +93,7 @@ def _usual(config: Config) -> dict[str, Range]:
     return found
 
 
-def _named(key: str, text: str, config: Config) -> Range:
+def _named(key: str, text: str) -> Range:
     if key.startswith(("data.", "forecast.")) or key == "training.steps":
         raise InputError(f"{key} changes the task, so its trials could not be compared. Use `hesn sweep` for it.")
     if text == "default":
@@ -105,5 +106,5 @@ def _named(key: str, text: str, config: Config) -> Range:
             raise ValueError
     except ValueError:
         raise InputError(f"--range {text}: write low:high, with low below high.") from None
-    whole = isinstance(current(config, [key])[key], int) and low.is_integer() and high.is_integer()
+    whole = key.rpartition(".")[2] in _WHOLE
     return Range(low, high, log=low > 0 and high > 10 * low, whole=whole)

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from hesn_cli.config import yaml_text
 from hesn_cli.config.schema import Config
 from hesn_cli.config.validation import validate
 from hesn_cli.errors import InputError
@@ -41,14 +40,17 @@ class Store:
         )
 
     @classmethod
-    def claim(cls, name: str, destination: Destination, base: Identity, keys: list[str]) -> "Store":
-        """The folder that holds this sweep already, or else a new one."""
+    def claim(
+        cls, name: str, destination: Destination, base: Identity, keys: list[str], *, strict: bool = False
+    ) -> "Store":
+        """The folder that holds this sweep already, or else a new one. `strict` also compares seed and keys."""
         if destination.force:
             destination = Destination(destination.preferred(name))
+            layout.check_replaceable(destination.preferred(name), base.config)
             layout.clear(destination.preferred(name))
-        store = cls.open(layout.choose(name, destination, lambda folder: _claim(folder, base, keys)))
+        store = cls.open(layout.choose(name, destination, lambda folder: _claim(folder, base, keys, strict)))
         store.trials.mkdir(parents=True, exist_ok=True)
-        atomic.create(store.folder / CONFIG, yaml_text.dump(store.base.config.as_dict()))
+        atomic.create(store.folder / CONFIG, layout.config_text(store.base.config))
         return store
 
     @property
@@ -83,7 +85,7 @@ class Store:
         atomic.sweep_up(self.trials)
 
 
-def _claim(folder: Path, base: Identity, keys: list[str]) -> str | None:
+def _claim(folder: Path, base: Identity, keys: list[str], strict: bool) -> str | None:
     stray = layout.first_present(folder, (CONFIG, *layout.RUN_FILES, *layout.SWEEP_FILES))
     if not (folder / SWEEP).exists():
         if stray:
@@ -97,4 +99,4 @@ def _claim(folder: Path, base: Identity, keys: list[str]) -> str | None:
         return str(error).rstrip(".")
     if set(other.keys) != set(keys):
         return f"a sweep over {', '.join(other.keys) or 'seeds alone'}"
-    return base.difference(other.base, ignoring=[*keys, "seed", "name", "output"])
+    return base.difference(other.base, ignoring=["name", "output", *([] if strict else [*keys, "seed"])])

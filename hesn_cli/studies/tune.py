@@ -4,8 +4,10 @@ The sampler is seeded and asks for a fixed number of points at a time. So a sear
 again asks the same questions, and finds their answers stored.
 """
 
+import json
 import math
 import warnings
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -99,10 +101,13 @@ def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster
     ends = [{key: own.setting(getattr(own, end)) for key, own in space.items()} for end in ("low", "high")]
     checksum = grid.points(inner, [start, *ends], fit_here=cluster.is_local)[0].identity.checksum
     with cluster.start() as engine:
-        store = Store.claim(f"{config.name}-tune", destination, Identity(inner.validated(), checksum), keys)
+        store = Store.claim(
+            f"{config.name}-tune", destination, Identity(inner.validated(), checksum), keys, strict=True
+        )
         store.discard(failed=False)
         bench, before = _Bench(inner, store, engine, cluster.is_local), len(store.done())
-        tried = _search(bench, space, start, budget, config.seed)
+        _search(bench, space, start, budget, config.seed)
+        tried = _ranked(store, range(config.seed, config.seed + budget.seeds))
         with progress.task("Comparing the finalists on more seeds"):  # the best of many is partly the luckiest
             finalists = [start, *tried[:FINALISTS]]
             losses = map(_loss, bench.run(finalists, range(config.seed, config.seed + 3 * budget.seeds)))
@@ -121,24 +126,29 @@ def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster
     return Tuned(search, store.folder / BEST, scored[0].rows[0], scored[1].rows[0], scored[0].metric)
 
 
-def _search(bench: _Bench, space: dict[str, Range], start: Settings, budget: Budget, seed: int) -> list[Settings]:
-    """The points tried, best first."""
+def _search(bench: _Bench, space: dict[str, Range], start: Settings, budget: Budget, seed: int) -> None:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         sampler = optuna.samplers.TPESampler(
             seed=seed % 2**32, n_startup_trials=16, multivariate=True, constant_liar=True
         )
-    study, tried = optuna.create_study(sampler=sampler), []
+    study = optuna.create_study(sampler=sampler)
     study.enqueue_trial({key: space[key].draw(value) for key, value in start.items() if summary.is_number(value)})
     distributions = {key: own.distribution for key, own in space.items()}
     with progress.task(f"Trying {budget.trials} settings", budget.trials) as advance:
         for done in range(0, budget.trials, budget.batch):
             asked = [study.ask(distributions) for _ in range(min(budget.batch, budget.trials - done))]
             choices = [{key: own.setting(trial.params[key]) for key, own in space.items()} for trial in asked]
-            for trial, settings, results in zip(
-                asked, choices, bench.run(choices, range(seed, seed + budget.seeds)), strict=True
-            ):
-                study.tell(trial, loss := _loss(results))
-                tried.append((loss, settings))
+            for trial, results in zip(asked, bench.run(choices, range(seed, seed + budget.seeds)), strict=True):
+                study.tell(trial, _loss(results))
             advance(len(asked))
-    return [settings for _, settings in sorted(tried, key=lambda pair: pair[0])]
+
+
+def _ranked(store: Store, seeds: range) -> list[Settings]:
+    """Every point that the folder holds for these seeds, best first, so that a shorter search loses no winner."""
+    by_point = defaultdict(list)
+    for result in store.results().values():
+        if result["seed"] in seeds:
+            by_point[json.dumps(result["settings"], sort_keys=True)].append(result)
+    whole = sorted((own for own in by_point.values() if len(own) == len(seeds)), key=_loss)
+    return [{key: own[0]["settings"][key] for key in store.keys} for own in whole]

@@ -15,6 +15,10 @@ class Column:
     values: np.ndarray
     fault: str | None = None  # why it cannot be trusted, with the remedy; an error only if the column is used
 
+    @property
+    def gaps(self) -> np.ndarray:
+        return self.values == np.array(None) if self.kind == "text" else np.isnan(self.values)
+
 
 @dataclass(frozen=True, eq=False)
 class Table:

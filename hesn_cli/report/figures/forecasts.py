@@ -8,7 +8,6 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hesn_cli.analysis.scores import normalised_errors
-from hesn_cli.data.series import spread
 from hesn_cli.experiment.stored import Run
 from hesn_cli.report.figures.canvas import BLUE, COLOURS, GREY, ORANGE, blank, literal, styled
 
@@ -98,9 +97,7 @@ def fields(forecasts: Mapping[str, Shown], *, errors_only: bool = False) -> Figu
 @styled
 def error_growth(run: Run) -> Figure:
     predictions, (tick, unit) = run.predictions, clock(run)
-    errors = normalised_errors(
-        predictions.predicted, predictions.truth, spread(run.series.u[: run.config.training_rows, run.series.targets])
-    )
+    errors = normalised_errors(predictions.predicted, predictions.truth, run.series.sigma(run.config.training_rows))
     errors = np.maximum(np.nan_to_num(errors[:, : run.metrics["steps"]], nan=100), 1e-17)
     time = tick * np.arange(1, errors.shape[1] + 1)
     figure, (axes,) = blank(3.4)

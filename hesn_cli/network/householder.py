@@ -1,0 +1,39 @@
+"""Update a QR factor for more rows."""
+
+from functools import partial
+
+import numpy as np
+from scipy.linalg import lapack
+
+from hesn_cli.blas import one_thread, side_by_side
+
+_LARGE = 600  # columns
+_PANEL, _BLOCK = 96, 256
+
+
+def absorb(r: np.ndarray, rows: np.ndarray, *, triangular: bool = False) -> None:
+    """Make `r` the R of [r; rows], where the rows may be upper `triangular`. Both, in Fortran order, change.
+
+    This is LAPACK's dtpqrt. For a large factor its loop is spelt out, so that threads can share
+    the trailing columns in blocks that do not depend on their number.
+    """
+    columns = len(r)
+    if columns < _LARGE:
+        with one_thread():
+            lapack.dtpqrt(len(rows) * triangular, min(columns, 16), r, rows, overwrite_a=True, overwrite_b=True)
+        return
+    with side_by_side() as share:
+        for first in range(0, columns, _PANEL):
+            end = min(first + _PANEL, columns)
+            top, below = r[first:end], rows[: end if triangular else None]
+            panel, t, _ = lapack.dgeqrt(end - first, np.vstack([top[:, first:end], below[:, first:end]]))
+            top[:, first:end] = np.triu(panel[: end - first])
+            share(partial(_reflect, panel[end - first :], t, top, below), range(end, columns, _BLOCK))
+
+
+def _reflect(v: np.ndarray, t: np.ndarray, top: np.ndarray, below: np.ndarray, first: int) -> None:
+    """Apply I - [I; V] Tᵀ [I; V]ᵀ to one block of columns. Transposed, to suit numpy's C order."""
+    top, below = top[:, first : first + _BLOCK].T, below[:, first : first + _BLOCK].T
+    change = (top + below @ v) @ np.triu(t)
+    top -= change
+    below -= change @ v.T
