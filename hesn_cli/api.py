@@ -1,5 +1,6 @@
 """The Python calls. Sections are dicts with the config's keys, and are validated in the same way."""
 
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -57,6 +58,8 @@ def fit(
 
 def generate(system: str, steps: int, seed: int = 0, **parameters: Any) -> np.ndarray:
     """`steps` samples (time, variable) of a built-in system. `parameters` are the keys of the `data` section."""
+    if not (isinstance(steps, Real) and steps >= 1):
+        raise InputError(f"steps is {steps!r}, but should be a whole number, 1 or more.")
     config = validate(Config, {"data": {"system": system, **parameters}, "forecast": {"steps": steps}, "seed": seed})
     assert isinstance(config.data, System)
     return systems.generate(config.data, config.forecast_rows, seed).observed(config.data.noise, seed)

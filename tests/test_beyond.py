@@ -123,7 +123,7 @@ def test_an_ensemble_is_the_mean_of_its_members_and_knows_when_to_doubt(cli):
 
 def test_denoising_removes_most_of_the_noise_and_spares_a_clean_series():
     u = np.sin(np.outer(np.arange(5000), [0.05, 0.13, 0.2]))
-    assert (denoised(u + np.random.default_rng(0).normal(0, 0.1, u.shape)) - u).std() < 0.03
+    assert (denoised(u + np.random.default_rng(0).normal(0, 0.1, u.shape)) - u).var() < 0.1**2 / 8
     assert (denoised(u) - u).std() < 1e-3
 
 

@@ -44,6 +44,8 @@ def xyz(cli, lorenz):
         ({"No": np.arange(2000) + 1, "t": np.round(np.arange(2000) / 3, 2)}, 1 / 3),
         ({"when": pd.date_range("2020-01-01", periods=2000, freq="h")}, 1),
         ({"day": pd.bdate_range("2020-01-01", periods=2000)}, 1),
+        ({"date": pd.date_range("2020-01-01", periods=2000).strftime("%Y%m%d").astype(int)}, 1),
+        ({"year": 1700 + np.arange(2000) // 4, "quarter": np.arange(2000) % 4 + 1}, 1),
         ({"year": 1800 + np.arange(2000) // 12, "month": np.arange(2000) % 12 + 1}, 1),
     ],
 )
@@ -260,3 +262,18 @@ def test_a_named_data_set_is_downloaded_once_and_checked(cli, lorenz, monkeypatc
     assert address in (error := cli("generate n.yaml", code=2).err) and "HESN_DATA" in error
     monkeypatch.setenv("HESN_DATA", "site")
     cli("generate n.yaml --out given")
+
+
+def test_new_data_that_the_model_does_not_know_is_pointed_out(cli, xyz):
+    frame = pd.DataFrame(
+        {"time": pd.date_range("2021-01-01", periods=2000, freq="h", tz="Etc/GMT-2"), "x": xyz["x"], "sky": "sun"}
+    )
+    frame.loc[::3, "sky"] = "rain"
+    save(frame, "columns: [x, sky], targets: [x]")
+    cli("train d.yaml")
+    frame.assign(x=1000 * frame.x, sky=frame.sky.str.replace("sun", "Sun")).to_csv("new.csv", index=False)
+    notes = cli("predict runs/d --data new.csv --export out.csv").err
+    assert "'Sun' x 1,333" in notes and "x lies far outside" in notes
+    assert pd.Timestamp(exported()[-1]["time"]) == frame.time.iloc[-1] + pd.Timedelta(hours=1)
+    Path("d.csv").rename("moved.csv")
+    assert "overwrite" in cli("predict runs/d --export moved.csv", code=2).err

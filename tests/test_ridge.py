@@ -23,7 +23,7 @@ def test_the_fit_is_the_svd_solution(beta, rows, lorenz):
     def loss(w):
         return ((x @ w.T - y) ** 2).sum() + beta * (w**2).sum()
 
-    assert loss(model.readout) == pytest.approx(loss(exact), rel=1e-4, abs=1e-23)
+    assert loss(model.readout) <= loss(exact) * (1 + 1e-4) + 1e-23
     inherent = np.finfo(float).eps * np.linalg.norm(x, 2) / np.sqrt(beta)  # what rounding the states alone can do
     assert np.linalg.norm(model.readout - exact) < (2e-3 + inherent) * np.linalg.norm(exact)
 

@@ -185,3 +185,11 @@ def test_help_imports_no_numerical_library():
 def test_the_shipped_configs_reach_the_papers_figures(cli, config, papers_steps):
     runs = [cli(f"train {config} --json --set seed={seed} --set output.states=off").json for seed in range(5)]
     assert np.median([metrics["valid_steps"] for metrics in runs]) >= papers_steps
+
+
+def test_json_also_for_bad_options_and_tables_also_in_ascii(cli):
+    for arguments in ["--sed", "1"], ["--set", "seed=-1"]:
+        assert json.loads(process("train", "small.yaml", "--json", *arguments).communicate()[0])["status"] == "error"
+    assert (
+        "Valid time" in process("train", "small.yaml", env=os.environ | {"PYTHONIOENCODING": "ascii"}).communicate()[0]
+    )

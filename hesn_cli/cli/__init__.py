@@ -1,5 +1,8 @@
 """The `hesn` command. Each command imports its work inside its function, so that --help is quick."""
 
+import io
+import json
+import sys
 from typing import Annotated
 
 import typer
@@ -44,4 +47,11 @@ def hesn(
 
 
 def main() -> None:
-    app(prog_name="hesn")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # not every terminal has θ
+    try:
+        app(prog_name="hesn")
+    except SystemExit as ending:
+        if ending.code == 2 and "--json" in sys.argv and not isinstance(ending.__context__, typer.Exit):
+            print(json.dumps({"status": "error", "error": str(ending.__context__)}))  # typer refused the options
+        raise

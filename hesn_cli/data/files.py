@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -11,7 +12,7 @@ import numpy as np
 
 from hesn_cli.config.sources import DataFile
 from hesn_cli.data import timing
-from hesn_cli.data.series import Series, Times, find_columns
+from hesn_cli.data.series import Series, find_columns
 from hesn_cli.data.tables import read_table
 from hesn_cli.data.tables.table import Column, Table
 from hesn_cli.errors import InputError
@@ -40,11 +41,15 @@ def locate(source: DataFile) -> Path:
     return source.file
 
 
+def checksum_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def read(source: DataFile, training_steps: int | None = None, like: Series | None = None) -> Series:
     """With `like`, the variables are those of that series, matched by name; targets that are absent are left empty."""
     path = locate(source)
-    with path.open("rb") as file:
-        checksum = hashlib.file_digest(file, "sha256").hexdigest()
+    checksum = checksum_of(path)
     table = read_table(path, source)
     with _naming(path):
         table, clocks = _in_time_order(table, source, training_steps)
@@ -59,7 +64,7 @@ def read(source: DataFile, training_steps: int | None = None, like: Series | Non
             table = replace(table, notes=table.notes + timing.check_steps(used, table.lines, source.dt is not None))
         training_steps = training_steps or len(rows) * 4 // 5
         series = _encoded(columns, inputs, targets, gaps, rows, training_steps, like)
-    times = clocks.times and Times(clocks.times.name, clocks.times.values[rows])
+    times = clocks.times and replace(clocks.times, values=clocks.times.values[rows])
     dt = (
         source.dt
         or timing.step_of(clocks.times and replace(clocks.times, values=clocks.times.values[:training_steps]))
@@ -179,6 +184,11 @@ def _encoded(
             if len(categories[column.name]) > MAX_CATEGORIES:
                 raise InputError(
                     f"column {column.name} is text with over {MAX_CATEGORIES} different values. Leave it out."
+                )
+            if unseen := Counter(value for value in values if value not in categories[column.name]):
+                counts = ", ".join(f"{value!r} x {count:,}" for value, count in unseen.most_common(5))
+                log.warning(
+                    "Column %s has values that the training rows lack, read as no category: %s.", column.name, counts
                 )
             own = {f"{column.name}={category}": values == category for category in categories[column.name]}
         variables |= {name: (values, missing[rows]) for name, values in own.items()}

@@ -14,6 +14,7 @@ from hesn_cli.streams import Stream
 class Times:
     name: str
     values: np.ndarray  # numbers, or datetime64
+    utc: bool = False
 
 
 @dataclass(frozen=True, eq=False)

@@ -16,7 +16,7 @@ _TIME = re.compile(rf"(time|time_?stamp|date|date_?time|epoch){_UNIT}", re.I)
 _MAYBE_TIME = re.compile(rf"(t|times|sec|seconds?|ms|minutes?|hours?|days?|weeks?|months?|years?|elapsed){_UNIT}", re.I)
 _COUNTER = re.compile(r"no\.?|nr|n|#|id|idx|index|row|obs|step|sample|frame|unnamed.*", re.I)
 _UNNAMED = "time, if nothing else is"
-_CALENDAR = ("year", "month", "day", "hour", "minute", "second")
+_CALENDAR = ("year", "quarter", "month", "day", "hour", "minute", "second")
 
 EVEN_WITHIN = 0.25  # of the usual step, which allows for rounded stamps and the lengths of months
 _DAY = np.timedelta64(1, "D")
@@ -36,7 +36,7 @@ def find_clocks(table: Table, chosen: int | str | bool | None, judged: int) -> C
         roles[0] = None if "time" in roles.values() else "time"
     left_out = {index: role for index, role in roles.items() if role}
     parts = {c.name.lower(): i for i, c in enumerate(columns) if c.name.lower() in _CALENDAR and c.kind == "number"}
-    calendar = {"year", "month"} <= parts.keys()
+    calendar = "year" in parts and bool({"month", "quarter"} & parts.keys())
     left_out |= dict.fromkeys(parts.values(), "time") if calendar else {}
     if chosen is False:
         return Clocks(None, left_out)
@@ -47,7 +47,7 @@ def find_clocks(table: Table, chosen: int | str | bool | None, judged: int) -> C
         if (column := columns[index]).fault or column.kind == "text":
             reason = column.fault or f"column {column.name} holds neither numbers nor dates."
             raise InputError(f"{reason} To take the rows as they come, set data.time to false.", "data.time")
-        return Clocks(Times(column.name, column.values), left_out | {index: "time"})
+        return Clocks(_times_in(column), left_out | {index: "time"})
     return Clocks(None, left_out)
 
 
@@ -67,10 +67,20 @@ def _role(column: Column, index: int, judged: int) -> str | None:
     return _UNNAMED if index == 0 and even else None
 
 
+def _times_in(column: Column) -> Times:
+    """Numbers such as 20240131 are dates, if every one of them is."""
+    values = column.values
+    if column.kind == "number" and ((values > 1500_00_00) & (values < 2200_00_00) & (values % 1 == 0)).all():
+        dates = _assembled({"year": values // 10_000, "month": values // 100 % 100, "day": values % 100}).values
+        values = values if np.isnat(dates).any() else dates
+    return Times(column.name, values, column.utc)
+
+
 def _assembled(parts: dict[str, np.ndarray]) -> Times:
     import pandas as pd
 
-    dates = pd.to_datetime(pd.DataFrame({"day": 1} | parts), errors="coerce")
+    month = {"month": 3 * parts.pop("quarter") - 2} if "quarter" in parts else {}
+    dates = pd.to_datetime(pd.DataFrame({"day": 1} | month | parts), errors="coerce")
     return Times("time", dates.to_numpy("datetime64[us]"))
 
 

@@ -37,6 +37,12 @@ def conflict(folder: Path, identity: Identity, ignoring: Collection[str] = ()) -
 
 def stored_identity(folder: Path) -> Identity:
     """The run that a folder's model belongs to, provided that its other files say the same."""
+    if (folder / SWEEP).exists():
+        raise InputError(
+            f"{folder} is a sweep, which keeps no models. Train one: hesn train {folder / CONFIG} --set ..."
+        )
+    if not (folder / MODEL).exists() and (reason := (read_json(folder / METRICS) or {}).get("reason")):
+        raise InputError(f"{folder} has no model: {reason}")
     identity = _identity_of(folder / MODEL)
     if reason := conflict(folder, identity, (*NOT_THE_MODEL, "data.file")):
         raise InputError(
@@ -86,7 +92,7 @@ def read_json(path: Path) -> dict[str, Any] | None:
     """None if the file is absent or damaged. Both kinds of JSON in a run can be made again."""
     try:
         return dict(json.loads(path.read_bytes()))
-    except (FileNotFoundError, ValueError, TypeError):
+    except (FileNotFoundError, NotADirectoryError, ValueError, TypeError):
         return None
 
 

@@ -75,14 +75,18 @@ def write_series(path: Path, stamp: Stamp, series: Series) -> None:
         if times := series.times:
             dates = times.values.dtype.kind == "M"
             file["time"] = times.values.astype("datetime64[us]").astype(np.int64) if dates else times.values
-            file["time"].attrs.update(name=times.name, unit=_DATES if dates else "")
+            file["time"].attrs.update(name=times.name, unit=_DATES if dates else "", utc=times.utc)
 
 
 def read_series(path: Path) -> Series:
     with _reading(path) as file:
         times, (_, variables) = None, file["u"].shape
         if time := file.get("time"):
-            times = Times(time.attrs["name"], time[:].astype("datetime64[us]" if time.attrs["unit"] else float))
+            times = Times(
+                time.attrs["name"],
+                time[:].astype("datetime64[us]" if time.attrs["unit"] else float),
+                bool(time.attrs["utc"]),
+            )
         inputs, targets = (np.arange(variables)[file[name][:]].tolist() for name in ("inputs", "targets"))
         names, categories = tuple(file["names"].asstr()), json.loads(file["categories"][()])
         filled = file["filled"][:] if "filled" in file else None

@@ -30,7 +30,7 @@ FIGURE_NAMES = ("forecast", "error_growth", "attractor", "spectrum", "sweep")
 _MARK = "# Written by hesn. To change a setting, copy this file or use --set.\n"
 
 # metrics.json marks a finished run, so it is cleared first; sweep.json says what the rest is, so it goes last.
-RUN_FILES = (METRICS, *STAMPED, FORECASTS, LYAPUNOV)
+RUN_FILES = (METRICS, *STAMPED, LYAPUNOV)
 SWEEP_FILES = (TRIALS, SLURM, RESULTS, SUMMARY, CURVE, BEST, CHECK, SWEEP)
 
 
@@ -94,8 +94,9 @@ def check_replaceable(folder: Path, config: Config) -> None:
 
 def clear(folder: Path) -> None:
     """Remove the run or sweep that a folder holds, with its figures, and nothing else."""
-    drawn = [f"{FIGURES}/{name}.{kind}" for name in FIGURE_NAMES for kind in ("png", "pdf", "svg")]
-    for name in (*(SWEEP_FILES if (folder / SWEEP).exists() else RUN_FILES), *drawn, CONFIG):
+    derived = [f"{FIGURES}/{name}.{kind}" for name in FIGURE_NAMES for kind in ("png", "pdf", "svg")]
+    derived += [f"{FORECASTS}/{path.name}" for path in (folder / FORECASTS).glob("*-steps-*.h5")]
+    for name in (*(SWEEP_FILES if (folder / SWEEP).exists() else RUN_FILES), *derived, CONFIG):
         if (path := folder / name).is_dir():
             shutil.rmtree(path)
         else:

@@ -12,7 +12,7 @@ from hesn_cli.analysis.scores import trusted_steps
 from hesn_cli.config import loader, sizes
 from hesn_cli.config.file_format import FileFormat
 from hesn_cli.config.schema import Config
-from hesn_cli.config.sources import DataFile, System
+from hesn_cli.config.sources import DataFile
 from hesn_cli.data import files, timing
 from hesn_cli.data.series import Series, take
 from hesn_cli.errors import InputError
@@ -67,8 +67,10 @@ def predict(home: Path, config: Config) -> Forecast:
         raise InputError(f"the model in {home} was trained with other settings: {difference}. Train again with these.")
     sizes.check_forecast(identity.config, len(series.names))
     predictions = stages.forecast(identity.config, series, model)
+    if (beyond := predictions.start[-1] + predictions.predicted.shape[1] - len(series.u)) > 0:
+        log.info("The last %d steps lie past the end of the series, and are not scored.", beyond)
     own = identity.config.forecast == stored.config.forecast and (home / PREDICTIONS).exists()
-    file = home / PREDICTIONS if own else home / FORECASTS / _file_name(identity)
+    file = home / PREDICTIONS if own else home / FORECASTS / _file_name(identity, predictions)
     if not own:
         file.parent.mkdir(exist_ok=True)
         hdf5.write_predictions(file, identity.stamp, predictions)
@@ -83,13 +85,14 @@ def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
     assert isinstance(config.data, DataFile)
     known, model = hdf5.read_series(home / DATA), hdf5.read_model(home / MODEL)
     series = files.read(config.data, like=known)
-    _check_sampling(series, known, isinstance(stored.config.data, System))
+    _check_sampling(series, known, stored.config.data.dt is not None)
     series = series if series.times else replace(series, dt=known.dt)
     u, warm_up = take(series.u, series.inputs), max(1, config.training.washout or 0)
     if len(u) < warm_up:
         raise InputError(
             f"{config.data.file} has {len(u)} rows, but the model needs {warm_up}, its washout, to settle."
         )
+    _warn_if_unfamiliar(model, u[-max(warm_up, 2) :] if config.runs_free else u, series)
     report: metrics.Metrics = {"name": config.name, "status": "ok", "variables": series.target_names, "rows": len(u)}
     if config.runs_free or steps:
         predictions, outcome = _continued(model, series, steps or config.forecast_rows, known, config)
@@ -104,7 +107,7 @@ def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
             config, predictions, known.sigma(config.training_rows), rivals
         )
     identity = Identity(config, series.checksum)
-    (file := home / FORECASTS / _file_name(identity)).parent.mkdir(exist_ok=True)
+    (file := home / FORECASTS / _file_name(identity, predictions)).parent.mkdir(exist_ok=True)
     hdf5.write_predictions(file, identity.stamp, predictions)
     return Forecast(file, series, predictions, report)
 
@@ -124,8 +127,19 @@ def _continued(
     return stages.Predictions(predicted, np.full_like(predicted, np.nan), np.array([len(series.u)]), between), report
 
 
-def _check_sampling(new: Series, known: Series, generated: bool) -> None:
-    ours = timing.usual_step(known.times) if known.times else known.dt if generated else None
+def _warn_if_unfamiliar(model: Model, u: np.ndarray, series: Series) -> None:
+    scaling = model.coding.inputs
+    distance = np.abs(model.coding.read(u)[1:] * scaling.scale + scaling.offset - scaling.mean).max(axis=0, initial=0)
+    if (far := distance > 1.5 * scaling.reach).any():
+        log.warning(
+            "%s lies far outside the training rows' range, where the model knows nothing. Check its units; "
+            "if it drifts, train with training.difference: true.",
+            series.names[series.inputs[far.argmax()]],
+        )
+
+
+def _check_sampling(new: Series, known: Series, declared: bool) -> None:
+    ours = timing.usual_step(known.times) if known.times else known.dt if declared else None
     theirs = timing.usual_step(new.times) if new.times else None
     tolerance = 0.01 if isinstance(ours, float) else 0.11  # months differ in length
     if ours and theirs and type(ours) is type(theirs) and abs(theirs / ours - 1) > tolerance:
@@ -143,6 +157,6 @@ def with_file(draft: loader.Draft, path: Path) -> loader.Draft:
     return draft.changed({"data": data}, "--data")
 
 
-def _file_name(identity: Identity) -> str:
+def _file_name(identity: Identity, predictions: stages.Predictions) -> str:
     digest = hashlib.sha256(json.dumps(identity.stamp).encode()).hexdigest()
-    return f"{identity.config.forecast_rows}-steps-{digest[:8]}.h5"
+    return f"{predictions.predicted.shape[1]}-steps-{digest[:8]}.h5"

@@ -1,6 +1,7 @@
 """A short, commented config that fits a data file."""
 
 import os
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,7 @@ from hesn_cli.config.schema import Config
 from hesn_cli.config.sources import DataFile
 from hesn_cli.data import files
 from hesn_cli.data.series import Series
-from hesn_cli.data.timing import UnevenTimeError
+from hesn_cli.data.timing import UnevenTimeError, usual_step
 from hesn_cli.experiment.identity import identify
 
 _COMMENTS = {
@@ -36,11 +37,16 @@ def starter(data: Path | None, options: list[str], folder: Path) -> str:
         values["data"] = values["data"] | {"file": Path(os.path.relpath(data.resolve(), folder.resolve())).as_posix()}
         if len(series.names) <= 20 and "columns" not in values["data"]:
             values["data"]["columns"] = [series.names[index] for index in series.inputs]
-        dated = series.times and series.times.values.dtype.kind == "M"
-        if dated or series.filled is not None or series.categories:  # records like these are too noisy to run free
+        if (
+            _is_dated(series) or series.filled is not None or series.categories
+        ):  # records like these are too noisy to run free
             values["forecast"] = {"mode": "one_step"} | values["forecast"]
     config = Draft({"data": draft.values["data"]} | {k: v for k, v in values.items() if k != "data"}).validated()
     return _commented(values, identify(config, series).config)
+
+
+def _is_dated(series: Series) -> bool:
+    return series.times is not None and series.times.values.dtype.kind == "M"
 
 
 def _readable(draft: Draft) -> tuple[Draft, Series]:
@@ -50,7 +56,10 @@ def _readable(draft: Draft) -> tuple[Draft, Series]:
     try:
         return draft, files.read(config.data, config.training.steps)
     except files.MissingValueError as error:
-        return _readable(draft.changed({"data.fill": "drop" if error.whole_rows else "previous"}, ""))
+        filled, series = _readable(draft.changed({"data.fill": "previous"}, ""))
+        # Empty days are holidays. Elsewhere, dropping rows would make time jump.
+        holidays = error.whole_rows and series.times and usual_step(series.times) == timedelta(days=1)
+        return _readable(filled.changed({"data.fill": "drop"}, "")) if holidays else (filled, series)
     except UnevenTimeError as error:
         return _readable(draft.changed({"data.dt": error.usual}, ""))
 

@@ -107,5 +107,5 @@ class Model:
                 f"history has shape {u.shape}, but this model needs (time, {variables}) or (start, time, {variables})."
             )
         if not hasattr(steps, "__index__") or steps < 1:
-            raise InputError(f"steps is {steps!r}, but should be a whole number, 1 or more.")
+            raise InputError(f"steps is {steps!r}, but should be an int, 1 or more.")
         return (u, (len(u), steps, variables)) if u.ndim == 3 else (u.reshape(1, len(u), -1), (steps, *u.shape[1:]))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from hesn_cli.data import timing
+from hesn_cli.data import files, timing
 from hesn_cli.data.series import Series, Times
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import layout
@@ -28,10 +28,13 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
         writer.writerows(rows)
 
 
-def check_destination(path: Path, data_files: list[Path | None]) -> None:
+def check_destination(path: Path, checksums: list[str | None]) -> None:
+    """`checksums` are those of the data files, wherever they may have moved."""
     if path.suffix.lower() != ".csv":
         raise InputError(f"--export {path}: the name should end in .csv.")
-    if path.resolve() in data_files or (path.name == layout.RESULTS and path.with_name(layout.SWEEP).exists()):
+    if (path.is_file() and files.checksum_of(path) in checksums) or (
+        path.name == layout.RESULTS and path.with_name(layout.SWEEP).exists()
+    ):
         raise InputError(f"--export {path} would overwrite data. Choose another name.")
 
 
@@ -55,6 +58,12 @@ def _times(series: Series, rows: int) -> tuple[str, list[str]]:
     times = series.times or Times("time", series.dt * np.arange(len(series.u)))
     values = np.concatenate([times.values, timing.continued(times, max(0, rows - len(series.u)), series.dt)])
     if values.dtype.kind != "M":
-        return times.name, [f"{time:.15g}" for time in values.tolist()]
-    unit: Any = next(unit for unit in ("D", "s", "ms", "us") if (values.astype(f"datetime64[{unit}]") == values).all())
-    return times.name, [text.replace("T", " ") for text in np.datetime_as_string(values, unit).tolist()]
+        return times.name, [
+            f"{time:.0f}" if time.is_integer() else f"{time:.15g}" for time in values.astype(float).tolist()
+        ]
+    unit: Any = next(
+        unit for unit in ("D", "s", "ms", "us")[times.utc :] if (values.astype(f"datetime64[{unit}]") == values).all()
+    )
+    return times.name, [
+        text.replace("T", " ") for text in np.datetime_as_string(values, unit, "UTC" if times.utc else "naive").tolist()
+    ]

@@ -7,7 +7,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
-from hesn_cli.report.terminal import number, table
+from hesn_cli.report.terminal import console, number, table
 
 Metrics = dict[str, Any]
 
@@ -60,17 +60,16 @@ def _valid_time(metrics: Metrics) -> Table:
 
 
 def _by_horizon(metrics: Metrics) -> Table:
-    horizons, names = metrics["horizons"][-MAX_HORIZONS:], metrics["variables"]
+    room = max(1, min(MAX_HORIZONS, (console().width - 32) // 12))
+    horizons, names = metrics["horizons"][-room:], metrics["variables"]
     result = table("Variable", "effective\nsteps", *(f"RMSE to\nstep {horizon:,}" for horizon in horizons))
 
     def pooled(scores: Metrics) -> list[str]:
-        rmse = (
-            None if None in row else fmean(value**2 for value in row) ** 0.5 for row in scores["rmse"][-MAX_HORIZONS:]
-        )
+        rmse = (None if None in row else fmean(value**2 for value in row) ** 0.5 for row in scores["rmse"][-room:])
         return [number(median(scores["effective_steps"])), *map(number, rmse)]
 
     if len(names) <= MAX_VARIABLES:
-        for name, *values in zip(names, metrics["effective_steps"], *metrics["rmse"][-MAX_HORIZONS:], strict=True):
+        for name, *values in zip(names, metrics["effective_steps"], *metrics["rmse"][-room:], strict=True):
             result.add_row(name, *map(number, values))
     if len(names) > 1:
         result.add_row(f"all {len(names)}", *pooled(metrics))

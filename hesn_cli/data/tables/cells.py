@@ -130,7 +130,7 @@ class Reading:
             one, other = (stamps[row].astype("datetime64[D]") for stamps in (first, others[0]))
             remedy = "Set data.date_format, such as '%d/%m/%Y' or '%m/%d/%Y'."
             fault = self.fault(name, cells, filled[row], f"could be {one} or {other}. {remedy}")
-        return Column(name, "date", values, fault)
+        return Column(name, "date", values, fault, dates.has_zone(written[0]))
 
 
 def label(cell: Cell) -> str:

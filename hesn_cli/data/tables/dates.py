@@ -32,6 +32,10 @@ def is_date(cell: str) -> bool:
     return bool(STAMP.fullmatch(cell) or CLOCK.fullmatch(cell) or (ISO.match(cell) and cell[8] == "T"))
 
 
+def has_zone(cell: str) -> bool:
+    return bool(re.search(r"\d:\d\d.*(z|utc|gmt|[+-]\d\d(:?\d\d)?)$", cell.strip(), re.IGNORECASE))
+
+
 def convert(cells: Any, pattern: str) -> np.ndarray:
     import pandas as pd
 

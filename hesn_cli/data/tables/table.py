@@ -14,6 +14,7 @@ class Column:
     kind: Literal["number", "date", "text"]
     values: np.ndarray
     fault: str | None = None  # why it cannot be trusted, with the remedy; an error only if the column is used
+    utc: bool = False  # dates that the file gave with a zone, and that are now in UTC
 
     @property
     def gaps(self) -> np.ndarray:

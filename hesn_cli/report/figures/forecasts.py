@@ -62,6 +62,9 @@ def curves(forecasts: Mapping[str, Shown]) -> Figure:
     figure, panels = blank(1.0 + 1.25 * max(len(names), 1.5), len(names), sharex=True)
     for variable, (axes, name) in enumerate(zip(panels, names, strict=True)):
         axes.plot(time, first.truth[:steps, variable], color="black", linewidth=1.5, label="truth")
+        for shown in forecasts.values():  # what comes after the valid time may leave the frame
+            axes.update_datalim(np.column_stack([time, shown.predicted[:steps, variable]])[: shown.valid_steps])
+        axes.autoscale_view()
         axes.set(ylabel=literal(name), ylim=axes.get_ylim(), xlim=(0, time[-1]))
         for (label, shown), colour in zip(forecasts.items(), [ORANGE, BLUE, *COLOURS[2:]], strict=False):
             legend = f"{label}: {shown.valid_steps:,} valid steps"
