@@ -3,8 +3,9 @@
 import json
 import sys
 import tempfile
+import warnings
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import redirect_stdout
+from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
 from multiprocessing import get_context
 from pathlib import Path
@@ -39,7 +40,7 @@ def errors_of(u: np.ndarray, training: int, starts: int, steps: int, seed: int, 
     windows = Windows.spread(training, len(u), starts, steps, 200)
     settings["leak"] = min(1.0, settings["leak"])
     work = Workload("", 300, 6, training, starts, **settings)
-    with np.errstate(all="ignore"):
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
         forecasts = reservoirpy(work, u[:training], windows.histories(u), seed, steps)
         return scores.normalised_errors(forecasts, windows.truth(u), np.ones(u.shape[1]))
 
@@ -55,7 +56,7 @@ def searched(name: str, solver: str) -> float:
 
     u, tried = np.load(flows.series(name)), list[tuple[float, dict[str, Any]]]()
     plan = {"exp": name, "hp_max_evals": TRIALS, "hp_method": "tpe", "seed": 0, "instances_per_trial": 1}
-    with tempfile.TemporaryDirectory() as folder, redirect_stdout(StringIO()):
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(StringIO()), redirect_stderr(StringIO()):
         (path := Path(folder, "plan.json")).write_text(
             json.dumps(plan | {"hp_space": SPACE | {"ridge": RIDGES[solver]}})
         )

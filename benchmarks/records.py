@@ -6,6 +6,7 @@ python -m benchmarks.records [CONFIG ...]
 import math
 import sys
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
@@ -111,6 +112,29 @@ def records(names: list[str]) -> Sheet:
     )
 
 
+def ensembles() -> Sheet:
+    noisy = loader.read("lorenz").changed({"model": {}, "training": {}, "data.noise": 0.05}, "")
+    cases = {name: loader.read(name) for name in ("lorenz", "mackey_glass")} | {
+        "Lorenz with noise 0.05, defaults": noisy
+    }
+    rows: list[list[Cell]] = []
+    for label, draft in cases.items():
+        runs = (fitted(draft.changed({"model.ensemble": 5}, ""), seed) for seed in range(FRESH, FRESH + 5))
+        found = [metrics.measure(*run, stages.forecast(*run), baselines=False) for run in runs]
+        valid, trusted = (np.ravel([one[f"{key}_steps_by_start"] for one in found]) for key in ("valid", "trusted"))
+        rows.append(
+            [
+                label,
+                np.median(valid),
+                np.median(trusted),
+                100 * np.mean(trusted <= valid),
+                np.corrcoef(valid, trusted)[0, 1],
+            ]
+        )
+    header = ["config", "valid steps", "trusted steps", "trust held, %", "correlation"]
+    return Sheet("Ensembles of five", header, rows, "Over 5 seeds x 20 held-out starts.")
+
+
 def santa_fe() -> Sheet:
     draft = loader.read("santa_fe")
     searched = space.space(draft, draft.validated(), [], [])
@@ -138,11 +162,13 @@ def santa_fe() -> Sheet:
 
 
 if __name__ == "__main__":
-    asked = sys.argv[1:] or [*RECORDS, "santa_fe"]
+    others = {"ensembles": ensembles, "santa_fe": santa_fe}
+    asked = sys.argv[1:] or [*RECORDS, *others]
+    names = [name for name in asked if name not in others]
+    parts = ({"records": partial(records, names)} if names else {}) | {
+        key: others[key] for key in others if key in asked
+    }
     with boundary(as_json=False) as reply:
-        if names := [name for name in asked if name != "santa_fe"]:
-            (sheet := records(names)).write(OUT / "records")
-            reply({}, sheet.terminal())
-        if "santa_fe" in asked:
-            (sheet := santa_fe()).write(OUT / "santa_fe")
+        for stem, make in parts.items():
+            (sheet := make()).write(OUT / stem)
             reply({}, sheet.terminal())

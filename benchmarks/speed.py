@@ -86,7 +86,7 @@ def whole_command() -> None:
 
 
 def peer_seed(library: str, seed: int, u: np.ndarray) -> None:
-    """One seed's share of the grid. The peers have no θ, so they fit their plain network at each point."""
+    """One seed's share of the grid. The peers fit their plain network at each point, as rclib has no θ."""
     for _ in range(POINTS):
         trial(library, WORKLOADS["Lorenz"], u, seed)
 
@@ -106,17 +106,31 @@ def sweep() -> None:
     row(name, "hesn, 2 workers", two, two)
     row(name, "hesn, 1 worker", one, two)
     with patch.dict(os.environ, OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1"):
-        began = time.perf_counter()
-        with ProcessPoolExecutor(2, get_context("spawn")) as pool:
-            list(pool.map(partial(peer_seed, "rclib", u=u), range(SEEDS)))
-        row(name, "rclib, 2 workers", time.perf_counter() - began, two)
+        for library in "reservoirpy", "rclib":
+            began = time.perf_counter()
+            with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+                list(pool.map(partial(peer_seed, library, u=u), range(SEEDS)))
+            row(name, f"{library}, 2 workers", time.perf_counter() - began, two)
+
+
+def floors() -> None:
+    from benchmarks.floors import CASES
+
+    for name in CASES:
+        ours, floor, what = isolated(CASES[name])
+        row(name, "hesn", ours, ours)
+        row(name, f"floor: {what}", floor, ours)
 
 
 def row(work: str, library: str, elapsed: float, ours: float, memory: str = "", valid: str = "") -> None:
-    print(f"| {work} | {library} | {elapsed:.3g} | {elapsed / ours:.1f} | {memory} | {valid} |", flush=True)
+    print(f"| {work} | {library} | {elapsed:.3g} | {elapsed / ours:.2f} | {memory} | {valid} |", flush=True)
 
 
-PARTS = {name: partial(workload, name) for name in WORKLOADS} | {"command": whole_command, "sweep": sweep}
+PARTS = {name: partial(workload, name) for name in WORKLOADS} | {
+    "command": whole_command,
+    "sweep": sweep,
+    "floors": floors,
+}
 
 if __name__ == "__main__":
     print("| Work | Library | Seconds | Times hesn's | Peak MB | Valid steps |\n|---|---|--:|--:|--:|--:|")

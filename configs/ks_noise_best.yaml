@@ -13,11 +13,11 @@ model:
   bias_scale: 0.6
 training:
   steps: 40000
-  washout: 200
-  stride: 3
-  denoise: true
-  noise: 1e-3             # the noise that denoising leaves is smooth in time, and would be learnt as dynamics
+  washout: 300
+  stride: 4
+  denoise: 8
+  noise: 1.3e-4           # in the last round; the noise that cleaning leaves would be learnt as dynamics
   ridge: 1e-8
 forecast:
   steps: 1500
-  gain: 0.08              # averages the history over about 25 samples
+  gain: 0.06              # averages the history over about 30 samples

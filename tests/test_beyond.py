@@ -172,3 +172,17 @@ def test_tune_searches_only_the_named_keys(cli):
     found = cli("tune small.yaml --param units --range 10:40 --param theta --range default --trials 4 --json").json
     assert list(found["best"]["settings"]) == ["model.units", "model.theta"]
     assert "changes the task" in cli("tune small.yaml --param dt", code=2).err
+
+
+def test_denoising_gives_a_better_model_which_can_filter_the_rows():
+    u = hesn.generate("lorenz", 12_000, dt=0.005)
+    noisy = u[:10_000] + np.random.default_rng(0).normal(0, 0.2, (10_000, 3))
+    tests = u[10_000:].reshape(20, 100, 3)
+
+    def error(rounds):
+        model = hesn.fit(noisy, {"units": 60, "spectral_radius": 0}, {"ridge": 1e-6, "denoise": rounds})
+        return abs(model.forecast(tests[:, :1], 99) - tests[:, 1:]).mean()
+
+    assert error(0) > 4 * max(error(1), error(4))
+    (member,) = hesn.fit(noisy, {"units": 60, "spectral_radius": 0}, {"ridge": 1e-6, "denoise": 1}).members
+    assert (member.filtered(noisy, 0.1, 10) - u[:10_000]).std() < 0.2 / 3

@@ -31,7 +31,7 @@ def test_plot_writes_each_format(cli):
 
 def test_the_paper_is_made_from_sweeps_that_resume(cli, monkeypatch):
     from hesn_cli.report.paper import tables
-    from hesn_cli.studies import sweep, worker
+    from hesn_cli.studies import comparison, sweep, worker
 
     def in_process(wanted, store, engine):  # thirty pools of workers would take longer than the trials
         worker.run_batch(sweep.trials.grouped(wanted), store)
@@ -40,6 +40,15 @@ def test_the_paper_is_made_from_sweeps_that_resume(cli, monkeypatch):
     real = tables.system_spectrum
     monkeypatch.setattr(tables, "system_spectrum", lambda system, count, duration: real(system, count, 500))
     monkeypatch.setattr("hesn_cli.experiment.exponents.MODEL_STEPS", 2000)
+    whole = comparison.Study.shipped
+
+    def brief(*arguments, **changes):  # two points of each grid
+        study = whole(*arguments, **changes)
+        for grid in study.plan.tuning.grid, *(curve.grid for curve in study.plan.curves.values()):
+            grid |= {key: values[:2] for key, values in grid.items()}
+        return study
+
+    monkeypatch.setattr(comparison.Study, "shipped", brief)
     monkeypatch.setattr(sweep, "complete", in_process)
     small = [
         "model.units=40",
@@ -48,6 +57,7 @@ def test_the_paper_is_made_from_sweeps_that_resume(cli, monkeypatch):
         "data.held_out=700",
         "forecast.steps=501",
         "forecast.starts=2",
+        "data.transient=20",
     ]
     command = ["--seeds=2", *(f"--set={option}" for option in small)]
     files = cli("paper all --json", *command).json["files"]

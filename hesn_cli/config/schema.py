@@ -109,7 +109,9 @@ class Training(Section):
     )
     ridge: Ridge = Field("auto", description="β, or auto to choose it on the end of the training rows")
     noise: NonNegative = Field(0.0, description="regularising noise on the input, in standard deviations")
-    denoise: bool = Field(False, description="filter white measurement noise out of the training rows first")
+    denoise: Annotated[int, Field(ge=0, le=30)] = Field(
+        0, description="rounds of filtering white measurement noise out of the training rows"
+    )
     scale: Annotated[Literal["standard", "none"], AnyCase] = Field(
         "standard", description="standard: zero mean and unit variance; none: the data's own units"
     )

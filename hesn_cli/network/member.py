@@ -62,6 +62,12 @@ class Member:
             state.nudge(self.readout, inputs[plain:], gain)
         return state
 
+    def filtered(self, u: np.ndarray, gain: float, washout: int) -> np.ndarray:
+        """Noisy rows, drawn toward the model's own dynamics after the first `washout`. No input may be differenced."""
+        state = self.synchronised(u[None, :washout])
+        outputs = state.nudge(self.readout, self.coding.read(u[washout:])[:, :, None], gain)
+        return np.vstack([u[:washout], self.coding.outputs.outward(outputs)[0]])
+
     def predict(self, u: np.ndarray) -> np.ndarray:
         """The targets `lead` rows after each row of `u`."""
         windows, nodes = self.reservoir.windows, self.reservoir.nodes

@@ -110,23 +110,21 @@ class State:
 
     def run_free(self, readout: np.ndarray, steps: int, exact: bool = False) -> np.ndarray:
         """The next outputs (time, variable, run), each fed back. `readout` is one window's, or every window's."""
-        _, runs, windows = self.x.shape
-        outputs = np.zeros((steps, self._variables // windows, self.lanes))
-        self._close_loop(readout, exact, 0.0, outputs)
-        used = outputs[:, :, : runs * windows].reshape(steps, -1, runs, windows)
-        return used.transpose(0, 3, 1, 2).reshape(steps, self._variables, runs)
+        return self._close_loop(readout, exact, 0.0, np.zeros((steps, self._variables // self.x.shape[2], self.lanes)))
 
-    def nudge(self, readout: np.ndarray, inputs: np.ndarray, gain: float) -> None:
+    def nudge(self, readout: np.ndarray, inputs: np.ndarray, gain: float) -> np.ndarray:
         """Run free, pulled at each step a share `gain` of the way to `inputs` (time, variable, run)."""
         _, runs, windows = self.x.shape
         by_lane = inputs.reshape(len(inputs), windows, -1, runs).transpose(0, 2, 3, 1)
         outputs = np.zeros((*by_lane.shape[:2], self.lanes))
         outputs[:, :, : runs * windows] = by_lane.reshape(*by_lane.shape[:2], -1)
-        self._close_loop(readout, False, gain, outputs)
+        return self._close_loop(readout, False, gain, outputs)
 
-    def _close_loop(self, readout: np.ndarray, exact: bool, gain: float, outputs: np.ndarray) -> None:
-        nodes, size = len(self.x), outputs.shape[1]
+    def _close_loop(self, readout: np.ndarray, exact: bool, gain: float, outputs: np.ndarray) -> np.ndarray:
+        (nodes, runs, windows), (steps, size, _) = self.x.shape, outputs.shape
         assert readout.shape in ((size, nodes), (self._variables, nodes))
         by_window = np.ascontiguousarray(readout.reshape(-1, size, nodes).transpose(1, 2, 0))
         with one_thread():
             kernels.run_free(self._machine, by_window, exact, self._from_outputs, gain, outputs)
+        used = outputs[:, :, : runs * windows].reshape(steps, size, runs, windows)
+        return used.transpose(0, 3, 1, 2).reshape(steps, self._variables, runs)

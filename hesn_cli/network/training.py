@@ -1,8 +1,9 @@
 """Fit the readout: drive the reservoir with the training rows, and stream its features into a ridge factor."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -19,6 +20,9 @@ from hesn_cli.network.model import Model
 from hesn_cli.network.reading import CHUNK, Reader
 from hesn_cli.network.reservoir import Reservoir
 from hesn_cli.streams import Stream
+
+CLEANING_GAIN = 0.1
+NOISE_PER_ROUND = 1.35
 
 
 def fit(samples: Samples, settings: Fit, lead: int | None = None) -> Model:
@@ -39,18 +43,32 @@ def fit_each(samples: Samples, settings: Fit, lead: int | None, ridges: Sequence
         )
     for index in range(settings.model.ensemble):
         seed = int(Stream.MEMBERS.of(settings.seed, index).integers(2**63)) if index else settings.seed
-        reservoir = weights.draw(settings.model, variables, seed)
-        members.append(
-            Lesson(reservoir, samples, training, lead, seed, shared=bool(local and local.shared)).members(ridges)
-        )
+        reservoir, shared = weights.draw(settings.model, variables, seed), bool(local and local.shared)
+        lesson = partial(Lesson, reservoir, samples, lead=lead, seed=seed, shared=shared)
+        if training.denoise:
+            members.append({beta: _through_noise(lesson, samples.inputs, training, beta) for beta in ridges})
+        else:
+            members.append(lesson(training).members(ridges))
     return {beta: Model(tuple(own[beta] for own in members)) for beta in members[0]}
 
 
-def _denoised(samples: Samples) -> Samples:
+def _through_noise(lesson: Callable[..., "Lesson"], noisy: np.ndarray, training: Training, beta: Ridge) -> Member:
+    """Rounds of cleaning the rows and learning from them.
+
+    The first round has only a linear filter. Each later one runs the last model along the rows and
+    filters what it misses, which leaves less noise, so that it needs less regularising noise too.
+    """
     from hesn_cli.data.denoising import denoised
 
-    inputs = denoised(samples.inputs)
-    return Samples(inputs, np.where(np.isnan(samples.targets), np.nan, inputs), samples.own)
+    cleaned = denoised(noisy)
+    for remaining in reversed(range(training.denoise)):
+        stronger = training.model_copy(update={"noise": training.noise * NOISE_PER_ROUND**remaining})
+        member = lesson(stronger, cleaned=cleaned).members([beta])[beta]
+        if remaining and not member.coding.differenced.any():
+            followed = member.filtered(noisy, CLEANING_GAIN, training.washout or 1)
+            if (noisy - followed).var() < 4 * (noisy - cleaned).var():  # or else the model lost track of the rows
+                cleaned = followed + denoised(noisy - followed)
+    return member
 
 
 class Lesson:
@@ -65,9 +83,11 @@ class Lesson:
         seed: int = 0,
         *,
         shared: bool = False,
+        cleaned: np.ndarray | None = None,
     ) -> None:
         self.reservoir, self.samples, self.washout, self.runs_free = reservoir, samples, training.washout or 0, not lead
-        samples = _denoised(samples) if training.denoise else samples  # `self.samples`, for validation, stay raw
+        if cleaned is not None:  # learnt in their place, while `ridge: auto` still validates on the real ones
+            samples = Samples(cleaned, np.where(np.isnan(samples.targets), np.nan, cleaned), samples.own)
         self.coding = Coding.of(samples, training, lead or 1, pooled=shared)
         self.regressions = 1 if shared else reservoir.windows
         self.outputs = samples.targets.shape[1] // reservoir.windows
