@@ -1,4 +1,4 @@
-"""Work that no peer does, beside the least that it could take. Each case gives hesn's seconds, the floor's, and its name."""
+"""Work that no peer does, beside the least it could take. A case gives both times, and the floor's name."""
 
 import json
 import os

@@ -16,7 +16,7 @@ def fit_bytes(network: Network, variables: int) -> float:
         links += layer.units * (min(layer.degree, layer.units) + (inputs if layer.input_weights == "dense" else 1) + 1)
         inputs = layer.units
     width = network.nodes + outputs
-    rows = 2048 + (256 * factors if local else 0) + 50 * windows
+    rows = 4096 + (256 * factors if local else 0) + 50 * windows
     return 8.0 * ((2 + factors) * width**2 + rows * width + (4 + 2 * network.ensemble) * links)
 
 

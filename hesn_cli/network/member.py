@@ -37,8 +37,8 @@ class Member:
         """Forecasts (start, step, variable) from `histories` (start, time, variable)."""
         starts, _, variables = histories.shape
         forecasts, lanes = np.empty((starts, steps, variables)), starts * self.reservoir.windows
-        # Even a few lanes of a large network are worth a thread of their own.
-        most = LANES if self.reservoir.nodes < 600 else min(LANES, WIDTH * math.ceil(lanes / (2 * WIDTH)))
+        # In a long forecast, even a few lanes are worth a thread of their own.
+        most = LANES if self.reservoir.nodes * steps < 200_000 else min(LANES, WIDTH * math.ceil(lanes / (2 * WIDTH)))
         together = max(1, most // self.reservoir.windows)
 
         def forecast(first: int) -> None:

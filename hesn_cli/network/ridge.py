@@ -59,7 +59,7 @@ class Gram(Factor):
     name = "cholesky"
 
     def add(self, rows: np.ndarray) -> None:
-        worth_threads = rows.size * len(self.matrix) > 5e7
+        worth_threads = rows.size * len(self.matrix) > 3e8
         with nullcontext() if worth_threads else one_thread():
             blas.dsyrk(1.0, rows.T, beta=1.0, c=self.matrix, overwrite_c=True)
 

@@ -153,7 +153,13 @@ class Lesson:
         return ridge.Factors(kind, self.reservoir.nodes, self.outputs, self.regressions)
 
     def _reader(self) -> Reader:
-        return Reader(self.reservoir, self.inputs, self.outputs, max(CHUNK, 256 * self.regressions), self.stride)
+        return Reader(
+            self.reservoir,
+            self.inputs,
+            self.outputs,
+            max(CHUNK * (1 + (self.reservoir.nodes > 800)), 256 * self.regressions),
+            self.stride,
+        )
 
     def _rows(self, reader: Reader, end: int) -> Iterator[np.ndarray]:
         """Chunks of rows [features, wanted outputs]."""
