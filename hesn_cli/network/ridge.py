@@ -31,7 +31,9 @@ class Factor(ABC):
 
     def __init__(self, features: int, outputs: int) -> None:
         self.features = features
-        self.matrix = np.zeros((features + outputs, features + outputs), order="F")
+        shape = (features + outputs, features + outputs)
+        # Touching a small factor's pages here is faster than in BLAS's threads. Half of a large one's never are.
+        self.matrix = np.full(shape, 0.0, order="F") if features < 2000 else np.zeros(shape, order="F")
 
     @abstractmethod
     def add(self, rows: np.ndarray) -> None: ...
