@@ -12,7 +12,7 @@ demo: $(VENV)/.has-test  ## train an H-ESN on the Lorenz system
 	$(HESN) train configs/lorenz.yaml
 
 test: $(VENV)/.has-test
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q --numprocesses auto --maxprocesses 4
 
 # Starts a one-node Slurm and a Dask scheduler on loopback. Slurm's daemons need root.
 test-cluster: $(VENV)/.has-test $(VENV)/.has-dask

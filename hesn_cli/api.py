@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 from hesn_cli.config.defaults import Traits
 from hesn_cli.config.schema import Config, Fit, Forecast
-from hesn_cli.config.sources import System
+from hesn_cli.config.systems import System
 from hesn_cli.config.validation import validate
 from hesn_cli.data import systems
 from hesn_cli.data.series import Samples, as_samples, needs_memory

@@ -11,7 +11,7 @@ from test_systems import order, solve
 
 import hesn_cli as hesn
 from hesn_cli.config import loader
-from hesn_cli.config.sources import Lorenz96, Rossler
+from hesn_cli.config.systems import Lorenz96, Rossler
 from hesn_cli.data.denoising import denoised
 from hesn_cli.experiment.exponents import system_spectrum
 from hesn_cli.network import stability

@@ -4,7 +4,7 @@ from plain import FUNCTIONS, NETWORKS, Plain, matrices
 
 import hesn_cli as hesn
 from hesn_cli.analysis import lyapunov, neighbours
-from hesn_cli.config.sources import KuramotoSivashinsky, Lorenz, MackeyGlass
+from hesn_cli.config.systems import KuramotoSivashinsky, Lorenz, MackeyGlass
 from hesn_cli.experiment.exponents import largest, system_spectrum
 from hesn_cli.network import stability
 

@@ -10,7 +10,7 @@ from conftest import ROOT
 
 from hesn_cli.config import loader
 from hesn_cli.config.file_format import FileFormat
-from hesn_cli.config.schema import Local
+from hesn_cli.config.network import Local
 from hesn_cli.config.sources import SOURCES
 from hesn_cli.config.validation import SECTIONS
 

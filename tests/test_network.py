@@ -3,7 +3,7 @@ import pytest
 from plain import NETWORKS, Plain, matrices, ridge_by_svd
 
 import hesn_cli as hesn
-from hesn_cli.config.schema import Network
+from hesn_cli.config.network import Network
 from hesn_cli.network.reservoir import State
 from hesn_cli.network.weights import draw
 

@@ -3,7 +3,7 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import hesn_cli as hesn
-from hesn_cli.config.sources import KuramotoSivashinsky, Lorenz, MackeyGlass
+from hesn_cli.config.systems import KuramotoSivashinsky, Lorenz, MackeyGlass
 from hesn_cli.data.systems import generate, solver_for
 
 

@@ -21,7 +21,7 @@ def predict(
 ) -> None:
     """Forecast from a stored model."""
     with boundary(as_json) as reply:
-        from hesn_cli.experiment import folder
+        from hesn_cli.experiment import folder, new_data
         from hesn_cli.experiment import predict as experiment
         from hesn_cli.experiment.layout import Destination
         from hesn_cli.report import export as csv
@@ -34,11 +34,11 @@ def predict(
             choosing = [option for option in settings or [] if not option.lower().startswith("data.")]
             with (draft := draft.with_options(choosing)).blamed():
                 draft, home = experiment.draft_of(str(experiment.find_run(draft.validated(), Destination(out))))
-        draft = (experiment.with_file(draft, data) if data else draft).with_options(settings or [])
+        draft = (new_data.with_file(draft, data) if data else draft).with_options(settings or [])
         config = draft.changed({"forecast.steps": steps} if steps else {}, "--steps").validated()
         with draft.blamed():
             home = home or experiment.find_run(config, Destination(out))
-            forecast = experiment.predict_file(home, config, steps) if data else experiment.predict(home, config)
+            forecast = new_data.predict_file(home, config, steps) if data else experiment.predict(home, config)
         if export:
             csv.check_destination(export, [forecast.series.checksum, folder.stored_identity(home).checksum])
             csv.write_forecasts(export, forecast.series, forecast.predictions)

@@ -2,7 +2,17 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, WrapValidator, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    StrictInt,
+    StrictStr,
+    ValidationError,
+    WrapValidator,
+    model_validator,
+)
 
 
 def _not_boolean(value: Any) -> Any:
@@ -65,3 +75,17 @@ class Section(BaseModel):
     def _allow_empty(cls, values: Any) -> Any:
         """A heading with everything under it commented out is an empty section."""
         return {} if values is None else values
+
+
+ColumnName = Annotated[Annotated[StrictInt, Field(ge=1)] | StrictStr, either("a column's name, or its number from 1")]
+Columns = Annotated[tuple[ColumnName, ...], Field(min_length=1), OneOrMore]
+
+
+class Source(Section):
+    """What every kind of `data` section has."""
+
+    columns: Columns | None = Field(
+        None, description="the inputs, by name or number; by default every numeric variable"
+    )
+    targets: Columns | None = Field(None, description="what to forecast; by default all of `columns`")
+    noise: NonNegative = Field(0.0, description="standard deviation of measurement noise, in the data's units")

@@ -1,6 +1,7 @@
 """How much memory a config will need, known before any work is done."""
 
-from hesn_cli.config.schema import Config, Network
+from hesn_cli.config.network import Network
+from hesn_cli.config.schema import Config
 from hesn_cli.machine import require_memory
 
 INTERPRETER = 300e6  # bytes for Python and the libraries

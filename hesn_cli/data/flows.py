@@ -3,7 +3,7 @@
 import numpy as np
 
 from hesn_cli.compiled import inlined, kernel
-from hesn_cli.config.sources import Lorenz, Lorenz96, Rossler
+from hesn_cli.config.systems import Lorenz, Lorenz96, Rossler
 
 _LORENZ, _ROSSLER, _LORENZ96 = range(3)
 

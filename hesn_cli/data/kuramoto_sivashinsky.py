@@ -9,7 +9,7 @@ import numba
 import numpy as np
 
 from hesn_cli.compiled import helper, kernel
-from hesn_cli.config.sources import KuramotoSivashinsky
+from hesn_cli.config.systems import KuramotoSivashinsky
 
 # Up to this many points, a matrix product in compiled code beats a call out to numpy's FFT.
 _SMALL_GRID = 160

@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from hesn_cli.compiled import kernel, lean
-from hesn_cli.config.sources import MackeyGlass
+from hesn_cli.config.systems import MackeyGlass
 
 
 class DelayLine:

@@ -7,7 +7,7 @@ import numpy as np
 
 from hesn_cli import progress
 from hesn_cli.blas import one_thread
-from hesn_cli.config.sources import KuramotoSivashinsky, Lorenz, Lorenz96, MackeyGlass, Rossler, System
+from hesn_cli.config.systems import KuramotoSivashinsky, Lorenz, Lorenz96, MackeyGlass, Rossler, System
 from hesn_cli.data.flows import Flow
 from hesn_cli.data.kuramoto_sivashinsky import Field
 from hesn_cli.data.mackey_glass import DelayLine

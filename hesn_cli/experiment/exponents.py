@@ -10,7 +10,7 @@ import numpy as np
 from hesn_cli.analysis import lyapunov
 from hesn_cli.analysis.lyapunov import Spectrum
 from hesn_cli.config.schema import Config
-from hesn_cli.config.sources import System
+from hesn_cli.config.systems import System
 from hesn_cli.data import systems
 from hesn_cli.data.series import Series
 from hesn_cli.errors import InputError

@@ -7,7 +7,8 @@ from typing import Any
 
 from hesn_cli.config.defaults import Traits
 from hesn_cli.config.schema import Config, Forecast
-from hesn_cli.config.sources import DataFile, System
+from hesn_cli.config.sources import DataFile
+from hesn_cli.config.systems import System
 from hesn_cli.data import files
 from hesn_cli.data.series import Series, needs_memory, take
 

@@ -8,7 +8,7 @@ import numpy as np
 from hesn_cli.analysis.scores import Scores, accuracy, log_error, normalised_errors, score, trusted_steps
 from hesn_cli.analysis.statistics import beats
 from hesn_cli.config.schema import Config
-from hesn_cli.config.sources import System
+from hesn_cli.config.systems import System
 from hesn_cli.data.series import Series
 from hesn_cli.errors import DivergedError
 from hesn_cli.experiment import exponents, stages

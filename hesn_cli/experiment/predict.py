@@ -3,23 +3,16 @@
 import hashlib
 import json
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
-from hesn_cli.analysis.scores import trusted_steps
 from hesn_cli.config import loader, sizes
-from hesn_cli.config.file_format import FileFormat
 from hesn_cli.config.schema import Config
-from hesn_cli.config.sources import DataFile
-from hesn_cli.data import files, timing
-from hesn_cli.data.series import Series, take
+from hesn_cli.data.series import Series
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import folder, hdf5, metrics, stages
 from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity, identify, read_file
 from hesn_cli.experiment.layout import CONFIG, DATA, FORECASTS, MODEL, PREDICTIONS, Destination
-from hesn_cli.network.model import Model
 
 log = logging.getLogger(__name__)
 
@@ -63,100 +56,25 @@ def predict(home: Path, config: Config) -> Forecast:
     if type(config.data) is not type(stored.config.data):
         raise InputError(f"the model in {home} was trained on other data. To apply it to a file, use --data.")
     identity = Identity(identify(config, series if stored.checksum else None).config, stored.checksum)
-    if difference := identity.difference(stored, (*NOT_THE_MODEL, "data.file")):
-        raise InputError(f"the model in {home} was trained with other settings: {difference}. Train again with these.")
+    check_same_model(home, identity, stored, "data.file")
     sizes.check_forecast(identity.config, len(series.names))
     predictions = stages.forecast(identity.config, series, model)
     if (beyond := predictions.start[-1] + predictions.predicted.shape[1] - len(series.u)) > 0:
         log.info("The last %d steps lie past the end of the series, and are not scored.", beyond)
     own = identity.config.forecast == stored.config.forecast and (home / PREDICTIONS).exists()
-    file = home / PREDICTIONS if own else home / FORECASTS / _file_name(identity, predictions)
-    if not own:
-        file.parent.mkdir(exist_ok=True)
-        hdf5.write_predictions(file, identity.stamp, predictions)
+    file = home / PREDICTIONS if own else store(home, identity, predictions)
     return Forecast(file, series, predictions, metrics.measure(identity.config, series, model, predictions))
 
 
-def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
-    """Apply the model to `config.data`, a new file, and go on past its end."""
-    stored = folder.stored_identity(home)
-    if difference := Identity(config).difference(stored, (*NOT_THE_MODEL, "data")):
+def check_same_model(home: Path, asked: Identity, stored: Identity, free: str) -> None:
+    if difference := asked.difference(stored, (*NOT_THE_MODEL, free)):
         raise InputError(f"the model in {home} was trained with other settings: {difference}. Train again with these.")
-    assert isinstance(config.data, DataFile)
-    known, model = hdf5.read_series(home / DATA), hdf5.read_model(home / MODEL)
-    series = files.read(config.data, like=known)
-    _check_sampling(series, known, stored.config.data.dt is not None)
-    series = series if series.times else replace(series, dt=known.dt)
-    u, warm_up = take(series.u, series.inputs), max(1, config.training.washout or 0)
-    if len(u) < warm_up:
-        raise InputError(
-            f"{config.data.file} has {len(u)} rows, but the model needs {warm_up}, its washout, to settle."
-        )
-    _warn_if_unfamiliar(model, u[-max(warm_up, 2) :] if config.runs_free else u, series)
-    report: metrics.Metrics = {"name": config.name, "status": "ok", "variables": series.target_names, "rows": len(u)}
-    if config.runs_free or steps:
-        predictions, outcome = _continued(model, series, steps or config.forecast_rows, known, config)
-        report |= outcome
-    else:
-        first = warm_up + model.coding.lead - 1
-        estimates = model.estimate(u, first, len(u) + model.coding.lead, warm_up)
-        truth = np.pad(series.truth, [(0, model.coding.lead), (0, 0)], constant_values=np.nan)[None, first:]
-        predictions = stages.Predictions(estimates[None], truth, np.array([first]))
-        rivals = stages.baselines(config, series, predictions, learnt_from=known)
-        report |= {"mode": "one_step"} | metrics.one_step(
-            config, predictions, known.sigma(config.training_rows), rivals
-        )
-    identity = Identity(config, series.checksum)
-    (file := home / FORECASTS / _file_name(identity, predictions)).parent.mkdir(exist_ok=True)
-    hdf5.write_predictions(file, identity.stamp, predictions)
-    return Forecast(file, series, predictions, report)
 
 
-def _continued(
-    model: Model, series: Series, steps: int, known: Series, config: Config
-) -> tuple[stages.Predictions, metrics.Metrics]:
-    forecast, between = model.run_free(take(series.u, series.inputs)[None], steps, config.forecast.gain)
-    predicted, between = stages.scored(forecast, series), None if between is None else stages.scored(between, series)
-    report: metrics.Metrics = {"mode": "free_run", "steps": steps}
-    if (lost := np.isnan(predicted[0, :, 0])).any():
-        report |= {"status": "diverged", "diverged_step": int(lost.argmax()) + 1}
-        log.warning("The forecast diverged at step %d, and is empty from there on.", report["diverged_step"])
-    if between is not None:
-        sigma = known.sigma(config.training_rows)
-        report["trusted_steps"] = int(trusted_steps(between, sigma, config.forecast.threshold)[0])
-    return stages.Predictions(predicted, np.full_like(predicted, np.nan), np.array([len(series.u)]), between), report
-
-
-def _warn_if_unfamiliar(model: Model, u: np.ndarray, series: Series) -> None:
-    scaling = model.coding.inputs
-    distance = np.abs(model.coding.read(u)[1:] * scaling.scale + scaling.offset - scaling.mean).max(axis=0, initial=0)
-    if (far := distance > 1.5 * scaling.reach).any():
-        log.warning(
-            "%s lies far outside the training rows' range, where the model knows nothing. Check its units; "
-            "if it drifts, train with training.difference: true.",
-            series.names[series.inputs[far.argmax()]],
-        )
-
-
-def _check_sampling(new: Series, known: Series, declared: bool) -> None:
-    ours = timing.usual_step(known.times) if known.times else known.dt if declared else None
-    theirs = timing.usual_step(new.times) if new.times else None
-    tolerance = 0.01 if isinstance(ours, float) else 0.11  # months differ in length
-    if ours and theirs and type(ours) is type(theirs) and abs(theirs / ours - 1) > tolerance:
-        raise InputError(f"the new data has a row every {theirs}, but the model learnt one every {ours}. Resample it.")
-
-
-def with_file(draft: loader.Draft, path: Path) -> loader.Draft:
-    """The run's config with another file, read as the run's own was."""
-    reading = {
-        key: value
-        for key, value in draft.values["data"].items()
-        if key in ("fill", "time", "dt", *FileFormat.model_fields)
-    }
-    data = ({} if "system" in draft.values["data"] else reading) | {"file": str(path)}
-    return draft.changed({"data": data}, "--data")
-
-
-def _file_name(identity: Identity, predictions: stages.Predictions) -> str:
+def store(home: Path, identity: Identity, predictions: stages.Predictions) -> Path:
+    """Beside the run, under a name that only the same question would be given."""
     digest = hashlib.sha256(json.dumps(identity.stamp).encode()).hexdigest()
-    return f"{predictions.predicted.shape[1]}-steps-{digest[:8]}.h5"
+    file = home / FORECASTS / f"{predictions.predicted.shape[1]}-steps-{digest[:8]}.h5"
+    file.parent.mkdir(exist_ok=True)
+    hdf5.write_predictions(file, identity.stamp, predictions)
+    return file

@@ -7,7 +7,7 @@ import numpy as np
 from hesn_cli import progress
 from hesn_cli.analysis.windows import Windows
 from hesn_cli.config.schema import Config
-from hesn_cli.config.sources import System
+from hesn_cli.config.systems import System
 from hesn_cli.data import systems
 from hesn_cli.data.series import Samples, Series, take
 from hesn_cli.errors import InputError

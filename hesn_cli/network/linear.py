@@ -6,9 +6,9 @@ from hesn_cli.config.schema import Training
 from hesn_cli.data.series import Samples
 from hesn_cli.network.kernels import MIX_COLUMNS
 from hesn_cli.network.lanes import packed
+from hesn_cli.network.lesson import Lesson
 from hesn_cli.network.member import Member
 from hesn_cli.network.reservoir import Reservoir
-from hesn_cli.network.training import Lesson
 
 MAX_ORDER = 20
 MAX_FEATURES = 200

@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from hesn_cli.config.schema import Layer, Local, Network
+from hesn_cli.config.network import Layer, Local, Network
 from hesn_cli.errors import InputError
 from hesn_cli.network.kernels import MIX_COLUMNS
 from hesn_cli.network.lanes import packed

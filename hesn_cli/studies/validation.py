@@ -1,7 +1,7 @@
 """Settings are chosen on the training rows alone, by a config that cannot see any others."""
 
 from hesn_cli.config.loader import Draft
-from hesn_cli.config.sources import System
+from hesn_cli.config.systems import System
 from hesn_cli.experiment.identity import identify, read_file
 
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from hesn_cli import progress
 from hesn_cli.config.schema import Config
-from hesn_cli.config.sources import System
+from hesn_cli.config.systems import System
 from hesn_cli.data import systems
 from hesn_cli.data.series import Series
 from hesn_cli.errors import DivergedError, HesnError

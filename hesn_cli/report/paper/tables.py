@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from hesn_cli.analysis.statistics import median_interval
-from hesn_cli.config.sources import KuramotoSivashinsky
+from hesn_cli.config.systems import KuramotoSivashinsky
 from hesn_cli.experiment.exponents import system_spectrum
 from hesn_cli.report.sheets import Cell, Sheet
 from hesn_cli.studies.comparison import Study
