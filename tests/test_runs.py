@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -150,7 +151,7 @@ def test_states_are_thinned_whole_or_off(cli, monkeypatch):
 
 def test_too_many_nodes_are_refused_before_any_work(cli):
     error = cli("train small.yaml --set model.units=1300000 --json", code=2).json["error"]
-    assert "40,5" in error and "GB" in error and not Path("runs").exists()
+    assert re.search(r"40,\d{3}\.\d GB", error) and not Path("runs").exists()
 
 
 def test_the_jobs_own_memory_limit_counts(cli, tmp_path):

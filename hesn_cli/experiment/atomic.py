@@ -34,6 +34,8 @@ def write_text(path: Path, text: str) -> None:
 
 def create(path: Path, text: str) -> bool:
     """Write a file unless it exists. Of several commands that try at once, one succeeds."""
+    if path.exists():
+        return False
     try:
         with replacing(path, _link) as partial:
             partial.write_text(text, encoding="utf-8")

@@ -46,7 +46,7 @@ class _Notes(logging.Handler):
             return
         self.said.add(message)
         label = Text("warning: " if record.levelno >= logging.WARNING else "", style="yellow")
-        self.to.print(label, message, sep="", soft_wrap=True)
+        self.to.print(label, message, sep="", soft_wrap=not self.to.is_terminal)
 
 
 @contextmanager
