@@ -277,3 +277,8 @@ def test_new_data_that_the_model_does_not_know_is_pointed_out(cli, xyz):
     assert pd.Timestamp(exported()[-1]["time"]) == frame.time.iloc[-1] + pd.Timedelta(hours=1)
     Path("d.csv").rename("moved.csv")
     assert "overwrite" in cli("predict runs/d --export moved.csv", code=2).err
+
+
+def test_a_column_of_numbers_that_is_half_unreadable_is_not_left_out_as_text(xyz):
+    with pytest.raises(hesn.InputError, match=r"column x: '\(.*\)' is not a number"):
+        read({"x": [f"({-x})" if x < 3 else x for x in xyz["x"]], "z": xyz["z"]})

@@ -53,7 +53,7 @@ def usual_kind(cells: Iterable[Cell], form: FileFormat) -> str:
     counts = Counter(own for own, _ in kinds if own in ("number", "date"))
     values = {cell for own, cell in kinds if own in counts}
     words = [cell for own, cell in kinds if own == "text"]
-    if counts and (counts.total() >= len(words) or len(values) >= len(set(words))):
+    if counts and (counts.total() >= len(words) or 4 * len(values) >= len(set(words)) + 3):
         return counts.most_common(1)[0][0]
     return "text" if words else "empty"
 
