@@ -136,13 +136,13 @@ def ensembles() -> Sheet:
 
 
 def santa_fe() -> Sheet:
-    draft = loader.read("santa_fe")
+    shipped = loader.read("santa_fe")
+    draft = shipped.changed({"model": {}, "training": {"steps": 1000, "washout": 50}}, "")
     searched = space.space(draft, draft.validated(), [], [])
     tuned = tune.tune(draft, searched, tune.Budget(200, 3, 4), Cluster(), Destination(root=OUT))
     rows: list[list[Cell]] = []
-    singles = {"defaults": draft, "after hesn tune": loader.read(tuned.best_file)}
-    ensembles = {f"{label}, ensemble of 30": own.changed({"model.ensemble": 30}, "") for label, own in singles.items()}
-    for label, own in (singles | ensembles).items():
+    cases = {"defaults": draft, "after hesn tune": loader.read(tuned.best_file), "santa_fe.yaml": shipped}
+    for label, own in (cases | {"santa_fe.yaml, ensemble of 30": shipped.changed({"model.ensemble": 30}, "")}).items():
         errors = []
         for seed in range(FRESH, FRESH + 10):
             predictions = stages.forecast(*fitted(own, seed))
