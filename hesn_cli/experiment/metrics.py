@@ -55,6 +55,7 @@ def _free_run(config: Config, series: Series, predictions: Predictions, sigma: n
     scores, others = scored(predictions.predicted), {name: scored(rival) for name, rival in rivals.items()}
     data, starts = config.data, len(predictions.start)
     exponent = exponents.largest(data.dynamics) if isinstance(data, System) else data.lyapunov_exponent
+    diverged = scores.diverged_at[scores.diverged_at > 0]
     metrics: Metrics = {
         "lyapunov_exponent": exponent,
         "starts": starts,
@@ -64,13 +65,13 @@ def _free_run(config: Config, series: Series, predictions: Predictions, sigma: n
         "log_error": log_error(normalised_errors(predictions.predicted, predictions.truth, sigma)[:, : scores.steps]),
         "horizons": scores.horizons,
         **_by_variable(scores),
-        "diverged_starts": int((scores.diverged_at > 0).sum()),
+        "diverged_starts": len(diverged),
         "diverged_step": None,
     }
-    if lost := metrics["diverged_starts"]:
-        first = metrics["diverged_step"] = int(scores.diverged_at[scores.diverged_at > 0].min())
+    if lost := len(diverged):
+        first = metrics["diverged_step"] = int(diverged.min())
         metrics["reason"] = f"{lost} of {starts} forecasts diverged, the first at step {first}"
-        metrics["status"] = "diverged" if 2 * (scores.diverged_at > 0).sum() >= starts else "ok"
+        metrics["status"] = "diverged" if 2 * lost >= starts else "ok"
     if predictions.spread is not None:
         trusted = np.minimum(trusted_steps(predictions.spread, sigma, config.forecast.threshold), scores.steps)
         metrics["trusted_steps"], metrics["trusted_steps_by_start"] = float(np.median(trusted)), trusted.tolist()
@@ -96,19 +97,20 @@ def _by_variable(scores: Scores) -> Metrics:
 def one_step(config: Config, predictions: Predictions, sigma: np.ndarray, rivals: Rivals) -> Metrics:
     estimates, truth = predictions.predicted[0], predictions.truth[0]
 
-    def listed(estimates: np.ndarray) -> Metrics:
-        return {name: _finite(values) for name, values in accuracy(estimates, truth).items()}
+    def listed(scores: dict[str, np.ndarray]) -> Metrics:
+        return {name: _finite(values) for name, values in scores.items()}
 
     def by_block(estimates: np.ndarray) -> np.ndarray:
         """Errors close in time are not independent, so whole blocks are compared."""
         return np.array([np.nansum(block, axis=0) for block in np.array_split(np.abs(estimates - truth), BLOCKS)]).T
 
-    relative = accuracy(estimates, truth)["mae"] / sigma
-    metrics: Metrics = {"lead": config.forecast.lead, "steps": len(truth), **listed(estimates)}
+    scores = accuracy(estimates, truth)
+    relative = scores["mae"] / sigma
+    metrics: Metrics = {"lead": config.forecast.lead, "steps": len(truth), **listed(scores)}
     metrics["normalised_mae"] = None if np.isnan(relative).all() else _finite(np.nanmean(relative))
     if rivals:
         ours, theirs = by_block(estimates), {name: by_block(rival[0]) for name, rival in rivals.items()}
-        metrics["baselines"] = {name: listed(rival[0]) for name, rival in rivals.items()}
+        metrics["baselines"] = {name: listed(accuracy(rival[0], truth)) for name, rival in rivals.items()}
         metrics["not_beaten"] = [
             [name for name in rivals if not beats(-ours[target], -theirs[name][target])] for target in range(len(ours))
         ]

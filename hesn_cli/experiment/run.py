@@ -41,8 +41,9 @@ def train(config: Config, destination: Destination) -> Outcome:
     series = read_file(config)
     identity = identify(config, series)
     config = identity.config
-    sizes.check_fit(config.model, count_variables(config, series))
-    sizes.check_forecast(config, count_variables(config, series))
+    variables = count_variables(config, series)
+    sizes.check_fit(config.model, variables)
+    sizes.check_forecast(config, variables)
     series = series or _stored_series(identity, destination) or stages.generate(config)
     stages.training_samples(config, series)  # refuses an impossible task before a folder is taken
     with folder.claimed(identity, destination) as (home, work):

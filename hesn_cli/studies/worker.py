@@ -1,10 +1,10 @@
 """The one trial function, which every engine runs. It uses the very stages of `hesn train`."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import lru_cache
 
 from hesn_cli import progress
-from hesn_cli.config.schema import Config
+from hesn_cli.config.schema import Config, Ridge
 from hesn_cli.config.systems import System
 from hesn_cli.data import systems
 from hesn_cli.data.series import Series
@@ -12,6 +12,7 @@ from hesn_cli.errors import DivergedError, HesnError
 from hesn_cli.experiment import metrics, stages
 from hesn_cli.experiment.identity import read_file
 from hesn_cli.network import training
+from hesn_cli.network.model import Model
 from hesn_cli.studies.store import Store
 from hesn_cli.studies.trials import Batch, Group, Result, Trial
 
@@ -43,7 +44,7 @@ def run_group(group: Group, file: Series | None = None) -> list[Result]:
     results: list[Result] = []
     try:
         with progress.muted():
-            for trial, scores in zip(group, _scores(group, lambda trial: file or series_of(trial)), strict=True):
+            for trial, scores in zip(group, _scores(group, file), strict=True):
                 results.append(trial.result(scores))
     except StaleDataError:
         raise
@@ -54,17 +55,15 @@ def run_group(group: Group, file: Series | None = None) -> list[Result]:
     return results
 
 
-def _scores(group: Group, series: Callable[[Trial], Series]) -> Iterator[metrics.Metrics]:
-    configs = [trial.config for trial in group]
-    samples = stages.training_samples(configs[0], series(group[0]))
-    models = training.fit_each(
-        samples, configs[0], stages.lead(configs[0]), [config.training.ridge for config in configs]
-    )
-    for trial, config in zip(group, configs, strict=True):
+def _scores(group: Group, file: Series | None) -> Iterator[metrics.Metrics]:
+    models: dict[Ridge, Model] = {}
+    for trial in group:
+        config, series = trial.config, file or series_of(trial)
+        if not models:
+            ridges = [other.point.config.training.ridge for other in group]
+            models = training.fit_each(stages.training_samples(config, series), config, stages.lead(config), ridges)
         model = models[config.training.ridge]
-        yield metrics.measure(
-            config, series(trial), model, stages.forecast(config, series(trial), model), baselines=False
-        )
+        yield metrics.measure(config, series, model, stages.forecast(config, series, model), baselines=False)
 
 
 def _failure(config: Config, error: Exception) -> metrics.Metrics:
