@@ -284,3 +284,81 @@ def test_random_tables_in_random_dialects(read):
         table = read(pick("", "\ufeff") + ending.join(lines) + ending * rng.integers(3))
         check(table, dict(zip(names, expected, strict=True)))
         assert table.named == (stem == "x")
+
+
+def written(values, digits=4):
+    return "".join(",".join(f"{value:.{digits}f}" for value in row) + "\n" for row in values)
+
+
+WAVES = 5 + np.sin(np.linspace(0, 4 * np.pi, 101)[:, None] * [1, 2, 3])
+
+
+@pytest.mark.parametrize(
+    ("header", "values"),
+    [("0,1", U[:, :2]), ("1,2,3", U), ("0", WAVES[:, :1]), ("0,1", WAVES[:, :2]), ("400,500,600", U)],
+)
+def test_names_that_are_numbers(read, header, values):
+    table = read(f"{header}\n{written(values)}")
+    check(table, dict(zip(header.split(","), values.round(4).T, strict=True)))
+    assert "data.header" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        np.column_stack([0.1 * np.arange(9, 49) - 0.9, np.cos(0.1 * np.arange(40))]),
+        WAVES - [4, 3, 2],
+        np.cumsum(U[:, :1], axis=0) - U[0, 0],
+        np.cumsum(U, axis=0) - U[0] + [1, 2, 3],
+        np.vstack([[0, 1], (3 * U[:, :2]).round()]),
+        np.vstack([[1, 1, 1], 100 * U]),
+    ],
+)
+def test_an_initial_condition_in_whole_numbers_is_a_sample(read, values):
+    table = read(lambda path: np.savetxt(path, values, "%g", ","), separator=",")
+    assert not table.named and len(table.lines) == len(values)
+
+
+@pytest.mark.parametrize(
+    "footer",
+    [
+        written([U.round(4).mean(0)], 9),
+        written([U.round(4).mean(0)], 2),
+        written([U.round(4).sum(0)], 2),
+        "\n" + written([U.round(4).mean(0), U.std(0)]),
+        f",{U.round(4)[:, 1].mean()},\n",
+        "(40 rows affected)\n",
+        "© 2020 Lab,,\n",
+    ],
+)
+def test_unlabelled_totals_and_remarks_are_left_out(read, footer):
+    table = read(f"x,y,z\n{written(U)}{footer}")
+    check(table, dict(zip("xyz", U.round(4).T, strict=True)))
+    assert "footer" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    "values",
+    [
+        WAVES,
+        WAVES[1:] - 5,
+        np.ones((20, 3)),
+        np.vstack([U, np.zeros((900, 3))]),
+        np.array([[1], [3]] * 9 + [[2]]),
+        np.tile(3 + np.sin(0.3 * np.arange(117)[:, None]), 4).round(2),
+    ],
+)
+def test_a_last_sample_that_happens_to_be_the_average_is_kept(read, values):
+    assert len(read(lambda path: np.savetxt(path, values)).lines) == len(values)
+
+
+def test_doubled_line_ends_are_no_gaps_in_a_single_column(read):
+    check(read("x\r\r\n1\r\r\n2\r\r\n4\r\r\n"), {"x": [1, 2, 4]})
+
+
+def test_the_time_of_day_may_come_before_its_date(read):
+    check(read("Time,Date,x\n18:00,2004-03-13,2\n"), {"Date": ["2004-03-13T18:00"], "x": [2]})
+
+
+def test_a_sheet_is_named_in_any_letter_case(read):
+    check(read(workbook(a=[[1], [2]], Data=[[3], [4]]), "a.xlsx", part="data"), {"u1": [3, 4]})

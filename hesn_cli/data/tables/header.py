@@ -75,7 +75,7 @@ def find_layout(head: list[Row], form: FileFormat, place: str, separator: str = 
     if skipped or (header and any(kind(cell, form) in VALUES for cell in header.cells) and not form.header):
         where = f"{place} {header.line}" if header else f"no {place}"
         notes.append(f"The data starts at {place} {start.line}, and {where} holds the names. If not, set data.header.")
-    elif not header and form.header is None and len(kinds) > 1 and numbered(start):
+    elif not header and form.header is None and (numbered(start) or (len(kinds) > 1 and numbered(start, 1))):
         notes.append(f"{place.capitalize()} {start.line} is read as a sample. If it holds names, set data.header.")
     mark = form.decimal or decimal_mark(cell for row in body for cell in row.cells[:50])
     return Layout(names, start.line, kinds, mark, notes)
@@ -105,13 +105,38 @@ def first_sample(rows: list[Row], kinds: list[str], form: FileFormat, aligned: b
     if not named and index + 1 < len(rows):  # some names may be numbers: `time,1,2`, or pandas' `0,1,2` and `,0`
         worded = words and (words >= values or kind(top.cells[top.filled[0]], form) == "text")
         counted = numbered(top) and (top.cells[0] == "" or len(top.cells) > 2)
-        index += bool(worded or counted)
+        index += bool(worded or counted or are_labels(rows[index : index + 30]))
     return rows[index]
 
 
-def numbered(row: Row) -> bool:
+def numbered(row: Row, first: int = 0) -> bool:
     names = [label(row.cells[position]) for position in row.filled]
-    return names == [str(position) for position in range(len(names))]
+    return names == [str(first + position) for position in range(len(names))]
+
+
+def are_labels(rows: list[Row]) -> bool:
+    """Whether a first row such as `0,1` or `400,500` holds names, and is no initial condition.
+
+    Whole numbers must be rare below it, and the series must not lead on from it.
+    """
+    top, filled = rows[0], rows[0].filled
+    if len(rows) < 10 or not all(label(top.cells[position]).isdecimal() for position in filled):
+        return False
+    mark = decimal_mark(cell for row in rows for cell in row.cells[:50]) or "."
+    values = np.array([[number(row.cells[i], mark) for i in filled] for row in rows if row.filled == filled])
+    values = values[np.isfinite(values).all(axis=1)]
+    rising = (np.diff(values[:1]) > 0).all() if len(filled) > 1 else numbered(top)
+    if len(values) < 10 or not rising or (values[1:] % 1 == 0).all(axis=1).mean() > 0.1:
+        return False
+    steps, bends = (np.abs(np.diff(values, order, axis=0)) for order in (1, 2))
+    abrupt = (bends[0] > 3 * bends[1:].max(axis=0) + 0.1 * steps[1:].max(axis=0)).any()
+    rough = ((steps[1:] ** 2).mean(axis=0) > 1.2 * values[1:].var(axis=0)).all()  # then no row leads on to the next
+    return bool(abrupt or (rough and len(filled) > 1 and (numbered(top) or numbered(top, 1))))
+
+
+def used_width(kinds: list[str]) -> int:
+    """The number of columns, without empty ones at the end."""
+    return max((position + 1 for position, own in enumerate(kinds) if own != "empty"), default=0)
 
 
 def spans(row: Row, kinds: list[str], aligned: bool) -> bool:
@@ -150,7 +175,7 @@ def is_units(row: Row, previous: Row) -> bool:
 def names_in(header: Row, body: list[Row], kinds: list[str], separator: str) -> list[str] | None:
     """None if there are too few to tell which column each belongs to."""
     names = [re.sub(r"^'(?=[=+\-@])|^Unnamed: \d+$", "", " ".join(label(cell).splitlines())) for cell in header.cells]
-    width = max((position + 1 for position, own in enumerate(kinds) if own != "empty"), default=0)
+    width = used_width(kinds)
     if len(names) >= width:
         return names
     if len(names) == width - 1 and separator != ",":  # there the extra cell may come of a decimal comma

@@ -32,7 +32,7 @@ def choose(sheets: list[Any], part: str | None) -> Any:
         shown = [sheet for sheet in sheets if sheet.sheet_state == "visible" and any(map(any, sheet.values))]
         found = [sheet for sheet in shown if has_digits(sheet)] or shown or sheets[:1]
     else:
-        found = [sheet for sheet in sheets if sheet.title == part]
+        found = [sheet for sheet in sheets if sheet.title.casefold() == part.casefold()]
     if len(found) == 1:
         return found[0]
     problem = "holds several sheets" if found else f"has no sheet {part!r}"

@@ -13,7 +13,8 @@ from hesn_cli.config.file_format import FileFormat
 from hesn_cli.data.tables import body
 from hesn_cli.data.tables.cells import Reading
 from hesn_cli.data.tables.dialect import BLANKS, NONE, Record, as_rows, find_separator, records, split
-from hesn_cli.data.tables.header import COMMENT, HEAD, Layout, Row, find_layout
+from hesn_cli.data.tables.footer import before_footer
+from hesn_cli.data.tables.header import COMMENT, HEAD, Layout, Row, find_layout, used_width
 from hesn_cli.data.tables.table import Table, transposed
 from hesn_cli.errors import InputError
 
@@ -55,7 +56,7 @@ def parse(rest: Iterator[Record], form: FileFormat) -> Table:
     samples = Samples(separator, layout.mark if layout.mark and layout.mark != separator else ".")
     samples.read(chain((record for record in head if record[0] >= layout.start), rest), rows, layout)
     columns = samples.columns()
-    end = body.before_footer(columns, layout, form)
+    end = before_footer(columns, layout, form)
     reading = Reading(form, "line", np.concatenate(samples.lines), layout.mark, doubtful)
     notes = check_widths(samples, columns, end, layout, reading.lines)
     return body.assemble(columns, end, samples.blanks, layout, reading, notes)
@@ -138,8 +139,7 @@ def check_widths(samples: Samples, columns: list[np.ndarray], end: int, layout: 
     wrong = np.zeros(end, dtype=bool)
     for extra in columns[width:]:
         wrong |= [cell == cell and cell != "" for cell in extra[:end].tolist()]
-    used = max((position + 1 for position, own in enumerate(layout.kinds) if own != "empty"), default=0)
-    short = widths < min(usual, used)
+    short = widths < min(usual, used_width(layout.kinds))
     if samples.separator == BLANKS:
         wrong |= short & ~((widths == 1) & (layout.kinds[0] == "date"))
     if wrong.any():
