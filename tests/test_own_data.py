@@ -264,6 +264,18 @@ def test_a_named_data_set_is_downloaded_once_and_checked(cli, lorenz, monkeypatc
     cli("generate n.yaml --out given")
 
 
+def test_a_named_data_set_is_hashed_again_only_if_it_changes(monkeypatch, tmp_path):
+    (path := tmp_path / "laser.npy").write_bytes(b"data")
+    monkeypatch.setenv("HESN_DATA", str(tmp_path))
+    monkeypatch.setitem(datasets.DATASETS, "laser", datasets.Dataset(path.name, "", files.checksum_of(path)))
+    hashed, file_hash = [], datasets.pooch.file_hash
+    monkeypatch.setattr(datasets.pooch, "file_hash", lambda name: hashed.append(name) or file_hash(name))
+    assert datasets.fetch("laser") == datasets.fetch("laser") == path and len(hashed) == 1
+    path.write_bytes(b"other data")
+    with pytest.raises(hesn.InputError, match="hash differs"):
+        datasets.fetch("laser")
+
+
 def test_new_data_that_the_model_does_not_know_is_pointed_out(cli, xyz):
     frame = pd.DataFrame(
         {"time": pd.date_range("2021-01-01", periods=2000, freq="h", tz="Etc/GMT-2"), "x": xyz["x"], "sky": "sun"}

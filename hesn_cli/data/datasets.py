@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 import pooch
@@ -42,17 +43,30 @@ def fetch(name: str) -> Path:
     """The file, from the folder that HESN_DATA names, which is never written to, or else from the user's cache."""
     dataset, given = DATASETS[name], os.environ.get("HESN_DATA")
     if given and (path := Path(given).expanduser() / dataset.file).is_file():
-        if pooch.file_hash(str(path)) != dataset.sha256:
+        if not _is_intact(path, dataset):
             raise InputError(f"{path} is not the {name} data set: its hash differs. Replace it with {dataset.address}")
         return path
-    cache = Path(pooch.os_cache("hesn"))
+    folder = Path(pooch.os_cache("hesn"))
+    if (path := folder / dataset.file).is_file() and _is_intact(path, dataset):
+        return path
     pooch.get_logger().setLevel("WARNING")
     try:
         with progress.task(f"Fetching {dataset.file}"):
-            return Path(pooch.retrieve(dataset.address, dataset.sha256, dataset.file, cache))
+            return Path(pooch.retrieve(dataset.address, dataset.sha256, dataset.file, folder))
     except (OSError, ValueError) as error:
         cause = "it did not match its hash" if "SHA256" in str(error) else type(error).__name__
         raise InputError(
             f"could not download the {name} data set ({cause}). Fetch {dataset.address} and save it as "
-            f"{dataset.file} in {given or cache}, or in any folder that the variable HESN_DATA names."
+            f"{dataset.file} in {given or folder}, or in any folder that the variable HESN_DATA names."
         ) from None
+
+
+def _is_intact(path: Path, dataset: Dataset) -> bool:
+    status = path.stat()
+    return _hash(path, (status.st_ino, status.st_size, status.st_ctime_ns)) == dataset.sha256
+
+
+@cache
+def _hash(path: Path, version: tuple[int, ...]) -> str:
+    """Every point of a sweep asks for the file, which is hashed again only if it has changed."""
+    return pooch.file_hash(str(path))
