@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+import reprlib
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -12,9 +13,8 @@ import numpy as np
 
 from hesn_cli.config.sources import DataFile
 from hesn_cli.data import timing
-from hesn_cli.data.series import Series, find_columns
-from hesn_cli.data.tables import read_table
-from hesn_cli.data.tables.table import Column, Table
+from hesn_cli.data.series import Series, Times, find_columns
+from hesn_cli.data.tables import Column, Table, read_table
 from hesn_cli.errors import InputError
 
 log = logging.getLogger(__name__)
@@ -59,18 +59,12 @@ def read(source: DataFile, training_steps: int | None = None, like: Series | Non
         rows = _kept_rows(gaps, source)
         end = rows[-1] + 1 if source.rows else len(gaps)  # rows that are not used need not be sound
         _check_values(list(columns.values()), gaps[:end], table.lines, source.fill)
-        if clocks.times:
-            used = replace(clocks.times, values=clocks.times.values[:end])
-            table = replace(table, notes=table.notes + timing.check_steps(used, table.lines, source.dt is not None))
+        if times := _at(clocks.times, slice(end)):
+            table.notes.extend(timing.check_steps(times, table.lines, source.dt is not None))
         training_steps = training_steps or len(rows) * 4 // 5
         series = _encoded(columns, inputs, targets, gaps, rows, training_steps, like)
-    times = clocks.times and replace(clocks.times, values=clocks.times.values[rows])
-    dt = (
-        source.dt
-        or timing.step_of(clocks.times and replace(clocks.times, values=clocks.times.values[:training_steps]))
-        or 1.0
-    )
-    series = replace(series, dt=dt, times=times, checksum=checksum)
+    dt = source.dt or timing.step_of(_at(clocks.times, slice(training_steps))) or 1.0
+    series = replace(series, dt=dt, times=_at(clocks.times, rows), checksum=checksum)
     _say_what_was_read(path, table, clocks, columns, series, len(table.lines) - len(rows) if not source.rows else 0)
     return series
 
@@ -80,25 +74,23 @@ def _naming(path: Path) -> Iterator[None]:
     try:
         yield
     except InputError as error:
-        if not str(error).startswith((path.name, str(path))):
-            error.args = (f"{path.name}: {error}",)
+        error.args = (f"{path.name}: {error}",)
         raise
+
+
+def _at(times: Times | None, rows: slice | np.ndarray) -> Times | None:
+    return times and replace(times, values=times.values[rows])
 
 
 def _in_time_order(table: Table, source: DataFile, training_steps: int | None) -> tuple[Table, timing.Clocks]:
     judged = min(training_steps or min(source.rows or len(table.lines), len(table.lines)) * 4 // 5, 10_000)
     clocks = timing.find_clocks(table, source.time, judged)
-    if clocks.times is None:
+    if clocks.times is None or not timing.runs_backwards(clocks.times):
         return table, clocks
-    times, notes = clocks.times, list(table.notes)
-    if timing.runs_backwards(times):
-        notes.append(f"{times.name} is descending, so the rows are read from the last to the first.")
-        columns = [replace(column, values=column.values[::-1]) for column in table.columns]
-        table, times = (
-            replace(table, columns=columns, lines=table.lines[::-1]),
-            replace(times, values=times.values[::-1]),
-        )
-    return replace(table, notes=notes), replace(clocks, times=times)
+    note = f"{clocks.times.name} is descending, so the rows are read from the last to the first."
+    columns = [replace(column, values=column.values[::-1]) for column in table.columns]
+    turned = replace(table, columns=columns, lines=table.lines[::-1], notes=[*table.notes, note])
+    return turned, replace(clocks, times=_at(clocks.times, slice(None, None, -1)))
 
 
 def _numeric(table: Table, clocks: timing.Clocks) -> list[int]:
@@ -213,9 +205,8 @@ def _say_what_was_read(
     def listed(names: list[str]) -> str:
         return ", ".join(names if len(names) <= 14 else [*names[:6], f"... {names[-1]} ({len(names)} in all)"])
 
-    reasons = {"text": "text; list it in data.columns to use it one-hot", "number": "not chosen", "date": "time"}
     unused = [
-        f"{c.name} ({clocks.left_out.get(i, reasons[c.kind])})" for i, c in enumerate(table.columns) if i not in used
+        f"{c.name} ({clocks.left_out.get(i) or _why_unused(c)})" for i, c in enumerate(table.columns) if i not in used
     ]
     log.info(
         "Read %s: %s rows, dt = %g. Columns: %s.",
@@ -230,3 +221,12 @@ def _say_what_was_read(
         notes.append(f"Filled {count:,} values from the past. Filled targets are neither learnt nor scored.")
     for note in notes:
         log.info("%s", note)
+
+
+def _why_unused(column: Column) -> str:
+    if column.kind != "text":
+        return "not chosen"
+    example = reprlib.repr(next(filter(None, column.values), ""))
+    if timing.named_like_time(column):
+        return f"text such as {example}, so the order of the rows is not checked; for dates, set data.date_format"
+    return f"text such as {example}; list it in data.columns to use it one-hot"

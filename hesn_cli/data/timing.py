@@ -1,22 +1,26 @@
 """Recognise a file's time and row-number columns, check that time runs evenly, and continue it."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from hesn_cli.data.series import Times, find_columns
+from hesn_cli.data.tables import dates
 from hesn_cli.data.tables.table import Column, Table
 from hesn_cli.errors import InputError
 
 _UNIT = r"([\s_]*[(\[].*[)\]]|[\s_/]+(in[\s_])?(s|sec|seconds?|ms|us|ns|min|minutes?|h|hours?|d|days?|years?|utc))?"
 _TIME = re.compile(rf"(time|time_?stamp|date|date_?time|epoch){_UNIT}", re.I)
 _MAYBE_TIME = re.compile(rf"(t|times|sec|seconds?|ms|minutes?|hours?|days?|weeks?|months?|years?|elapsed){_UNIT}", re.I)
+_TEMPERATURE = re.compile(r"t[\s_]*[(\[]\s*(°|º|deg)?\s*([CFK]|celsius|kelvin)\s*[)\]]", re.I)
 _COUNTER = re.compile(r"no\.?|nr|n|#|id|idx|index|row|obs|step|sample|frame|unnamed.*", re.I)
-_UNNAMED = "time, if nothing else is"
+_FALLBACK = "time, if nothing else is"
 _CALENDAR = ("year", "quarter", "month", "day", "hour", "minute", "second")
+_SHORT = {"yyyy": "year", "mm": "month", "dd": "day", "hh": "hour"}
+_MONTHS = list(dict.fromkeys(name[:3] for name in dates.MONTHS.split()))
+_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by their digits
 
 EVEN_WITHIN = 0.25  # of the usual step, which allows for rounded stamps and the lengths of months
 _DAY = np.timedelta64(1, "D")
@@ -32,47 +36,106 @@ def find_clocks(table: Table, chosen: int | str | bool | None, judged: int) -> C
     """Only the first `judged` rows decide what a column is, so that held-out rows cannot change the model."""
     columns = table.columns
     roles = {index: _role(column, index, judged) for index, column in enumerate(columns) if len(columns) > 1}
-    if roles.get(0) == _UNNAMED:
-        roles[0] = None if "time" in roles.values() else "time"
+    for index in [index for index, role in roles.items() if role == _FALLBACK]:
+        roles[index] = None if "time" in roles.values() else "time"
     left_out = {index: role for index, role in roles.items() if role}
-    parts = {c.name.lower(): i for i, c in enumerate(columns) if c.name.lower() in _CALENDAR and c.kind == "number"}
+    parts = _calendar_parts(columns)
     calendar = "year" in parts and bool({"month", "quarter"} & parts.keys())
     left_out |= dict.fromkeys(parts.values(), "time") if calendar else {}
     if chosen is False:
         return Clocks(None, left_out)
     if chosen is None and calendar:
-        return Clocks(_assembled({name: columns[index].values for name, index in parts.items()}), left_out)
+        times = _assembled({name: _numbered(columns[index]) for name, index in parts.items()})
+        dated = [_times_in(column) for column in columns if column.kind == "date" and not column.fault]
+        return Clocks(max([times, *dated], key=lambda own: _distinct(own, judged)), left_out)
     named = find_columns([chosen], [column.name for column in columns], "data.time") if chosen else []
     for index in named or [index for index, role in left_out.items() if role == "time"]:
         if (column := columns[index]).fault or column.kind == "text":
             reason = column.fault or f"column {column.name} holds neither numbers nor dates."
             raise InputError(f"{reason} To take the rows as they come, set data.time to false.", "data.time")
-        return Clocks(_times_in(column), left_out | {index: "time"})
+        times = _times_in(column)
+        if "hour" in parts and _repeats_days(times, judged):
+            hours = columns[parts["hour"]].values * np.timedelta64(3600, "s")
+            times, left_out = replace(times, values=times.values + hours), left_out | {parts["hour"]: "time"}
+        return Clocks(times, left_out | {index: "time"})
     return Clocks(None, left_out)
+
+
+def named_like_time(column: Column) -> bool:
+    return bool(_TIME.fullmatch(column.name))
 
 
 def _role(column: Column, index: int, judged: int) -> str | None:
     if column.kind != "number":
         return "time" if column.kind == "date" else None
-    if _TIME.fullmatch(column.name):
+    if named_like_time(column):
         return "time"
-    if not len(steps := np.diff(column.values[:judged])) or not (steps > 0).all() | (steps < 0).all():
-        return "time" if _MAYBE_TIME.fullmatch(column.name) and len(steps) and (steps > 0).mean() > 0.95 else None
-    if _MAYBE_TIME.fullmatch(column.name):
-        return "time"
-    if (np.abs(steps) == 1).all() or _COUNTER.fullmatch(column.name):
-        return "row number"
+    values = column.values[:judged]
+    if not len(steps := np.diff(values)) or _TEMPERATURE.fullmatch(column.name):
+        return None
+    steady = (steps > 0).all() or (steps < 0).all()
+    if column.name != "T" and _MAYBE_TIME.fullmatch(column.name):
+        return "time" if steady or (steps > 0).mean() > 0.95 else None
+    if not steady and column.name != "T":
+        return None
     usual = np.median(steps)
-    even = len(steps) >= 50 and (np.abs(steps - usual) <= 0.05 * abs(usual)).mean() > 0.95
-    return _UNNAMED if index == 0 and even else None
+    even = usual != 0 and (np.abs(steps - usual) <= 0.05 * abs(usual)).mean() > 0.95
+    if column.name == "T":  # as often a temperature. A clock starts at zero, or ticks by one step and its rounding
+        from_zero = values[0] == 0 and (steps > 0).mean() > 0.95
+        ticks = even and np.sort(np.unique((steps / usual).round(6), return_counts=True)[1])[-2:].sum() > 0.9 * len(
+            steps
+        )
+        return _FALLBACK if from_zero or ticks else None
+    if (np.abs(steps) == 1).all() or (_COUNTER.fullmatch(column.name) and (even or (steps % 1 == 0).all())):
+        return "row number"
+    return _FALLBACK if index == 0 and even and len(steps) >= 50 else None
+
+
+def _calendar_parts(columns: list[Column]) -> dict[str, int]:
+    """The columns that hold a year, a month and so on."""
+    names = [column.name.lower() for column in columns]
+    if "yyyy" in names:  # elsewhere mm is rainfall
+        names = [_SHORT.get(name, name) for name in names]
+    return {
+        name: index
+        for index, (name, column) in enumerate(zip(names, columns, strict=True))
+        if name in _CALENDAR and (column.kind == "number" or (name == "month" and _names_months(column)))
+    }
+
+
+def _names_months(column: Column) -> bool:
+    return column.kind == "text" and all(str(cell)[:3].lower() in _MONTHS for cell in set(column.values) - {None})
+
+
+def _numbered(part: Column) -> np.ndarray:
+    if part.kind == "number":
+        return part.values
+    return np.array([_MONTHS.index(cell[:3].lower()) + 1 if cell else np.nan for cell in part.values])
+
+
+def _distinct(times: Times, judged: int) -> int:
+    return len(np.unique(times.values[:judged]))
+
+
+def _repeats_days(times: Times, judged: int) -> bool:
+    """Whether these are dates with no time of day, and with several rows to each."""
+    values = times.values[:judged]
+    whole = values.dtype.kind == "M" and (values == values.astype("datetime64[D]")).all()
+    return bool(whole and 2 * _distinct(times, judged) <= len(values))
 
 
 def _times_in(column: Column) -> Times:
-    """Numbers such as 20240131 are dates, if every one of them is."""
+    """Numbers such as 202401 and 2024013118 are dates, if every one of them is."""
     values = column.values
-    if column.kind == "number" and ((values > 1500_00_00) & (values < 2200_00_00) & (values % 1 == 0)).all():
-        dates = _assembled({"year": values // 10_000, "month": values // 100 % 100, "day": values % 100}).values
-        values = values if np.isnat(dates).any() else dates
+    if column.kind == "number" and (pattern := _COMPACT.get(digits := len(f"{values[0]:.0f}"))):
+        years = values / 10.0 ** (digits - 4)
+        if ((years > 1500) & (years < 2200)).all() and (values % 1 == 0).all():
+            for some in values[:200], values:  # most Unix times fail early
+                stamps = dates.convert(some.astype(np.int64).astype(str), pattern)
+                if np.isnat(stamps).any():
+                    break
+            else:
+                values = stamps
     return Times(column.name, values, column.utc)
 
 
@@ -80,8 +143,8 @@ def _assembled(parts: dict[str, np.ndarray]) -> Times:
     import pandas as pd
 
     month = {"month": 3 * parts.pop("quarter") - 2} if "quarter" in parts else {}
-    dates = pd.to_datetime(pd.DataFrame({"day": 1} | month | parts), errors="coerce")
-    return Times("time", dates.to_numpy("datetime64[us]"))
+    stamps = pd.to_datetime(pd.DataFrame({"day": 1} | month | parts), errors="coerce")
+    return Times("time", stamps.to_numpy("datetime64[us]"))
 
 
 def runs_backwards(times: Times) -> bool:
@@ -89,10 +152,10 @@ def runs_backwards(times: Times) -> bool:
     return bool((steps < steps.dtype.type(0)).mean() > 0.5) if len(steps) else False
 
 
-def check_steps(times: Times, lines: Sequence[int] | np.ndarray, accept_gaps: bool) -> list[str]:
+def check_steps(times: Times, lines: np.ndarray, accept_gaps: bool) -> list[str]:
     """Refuse time that is missing, out of order or uneven. Return notes on what is let through."""
     values, name = times.values, times.name
-    if (blank := np.isnan(values)).any():
+    if (blank := ~np.isfinite(values)).any():
         raise InputError(f"line {lines[blank.argmax()]} has no valid {name}. Mend it, or set data.time to false.")
     if not len(steps := np.diff(values)):
         return []
@@ -148,10 +211,10 @@ def continued(times: Times, count: int, dt: float) -> np.ndarray:
         return times.values[-1] + dt * np.arange(1, count + 1)
     import pandas as pd
 
-    recent = pd.DatetimeIndex(times.values[-30:])
+    recent = pd.DatetimeIndex(times.values[-30:], freq="infer")
     steps = np.diff(times.values[-30:])
     usual = np.timedelta64(usual_step(times) or _DAY)
-    rule = pd.DatetimeIndex(recent, freq="infer").freq
+    rule = recent.freq
     if rule is None and len(steps) > 5 and usual == _DAY and _skips_weekends(times.values[-30:], steps):
         rule = "B"
     if rule is None and 28 * _DAY <= usual <= 31 * _DAY:
