@@ -276,6 +276,12 @@ def test_a_named_data_set_is_hashed_again_only_if_it_changes(monkeypatch, tmp_pa
         datasets.fetch("laser")
 
 
+def test_new_data_under_pandas_default_names_is_matched_by_position(xyz):
+    known = read(xyz)
+    pd.DataFrame(known.u).to_csv("new.csv", index=False)
+    np.testing.assert_array_equal(files.read(DataFile(file="new.csv"), like=known).u, known.u)
+
+
 def test_new_data_that_the_model_does_not_know_is_pointed_out(cli, xyz):
     frame = pd.DataFrame(
         {"time": pd.date_range("2021-01-01", periods=2000, freq="h", tz="Etc/GMT-2"), "x": xyz["x"], "sky": "sun"}

@@ -117,7 +117,8 @@ def _matching(table: Table, clocks: timing.Clocks, like: Series) -> tuple[list[i
     owner = {f"{name}={value}": name for name, values in like.categories.items() for value in values}
     wanted = list(dict.fromkeys(owner.get(like.names[index], like.names[index]) for index in like.inputs))
     names = [column.name for column in table.columns]
-    if not table.named and not set(wanted) <= set(names) and len(numeric := _numeric(table, clocks)) == len(wanted):
+    nameless = not table.named or names == [str(index) for index in range(len(names))]  # as pandas numbers them
+    if nameless and not set(wanted) <= set(names) and len(numeric := _numeric(table, clocks)) == len(wanted):
         names = [dict(zip(numeric, wanted, strict=True)).get(index, "") for index in range(len(names))]  # by position
     inputs = find_columns(wanted, names, "the model's input")
     present = [name for name in like.target_names if name.casefold() in map(str.casefold, names)]
