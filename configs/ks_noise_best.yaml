@@ -16,8 +16,9 @@ training:
   washout: 300
   stride: 4
   denoise: 8
-  noise: 1.3e-4           # in the last round; the noise that cleaning leaves would be learnt as dynamics
+  smooth: 3
+  noise: 5e-5             # in the last round; the noise that cleaning leaves would be learnt as dynamics
   ridge: 1e-8
 forecast:
   steps: 1500
-  gain: 0.06              # averages the history over about 30 samples
+  gain: kalman

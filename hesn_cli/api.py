@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hesn_cli.config.defaults import Traits
+from hesn_cli.config.defaults import UNSETTLED, Traits
 from hesn_cli.config.schema import Config, Fit, Forecast
 from hesn_cli.config.systems import System
 from hesn_cli.config.validation import validate
 from hesn_cli.data import systems
-from hesn_cli.data.series import Samples, as_samples, needs_memory
+from hesn_cli.data.probing import probe
+from hesn_cli.data.series import Samples, as_samples
 from hesn_cli.errors import InputError
 from hesn_cli.network import training as network_training
 from hesn_cli.network.model import Model
@@ -52,7 +53,7 @@ def fit(
     if targets is not None or lead is not None:
         lead = validate(Forecast, {"lead": 1 if lead is None else lead}).lead
     samples = samples[: settings.training.steps]
-    traits = Traits(samples.inputs.shape[1], lambda: bool(lead) or needs_memory(samples.inputs))
+    traits = Traits(samples.inputs.shape[1], lambda: UNSETTLED if lead else probe(samples.inputs))
     return network_training.fit(samples, settings.suited_to(traits, len(samples)), lead)
 
 

@@ -14,6 +14,7 @@ class Stream(IntEnum):
     BIAS = 5
     PROBES = 6
     MEMBERS = 7
+    SMOOTHING = 8
 
     def of(self, seed: int, *parts: int) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self.value, *parts)))

@@ -21,6 +21,7 @@ data:
   held_out: 1500
 model:
   units: 60
+  spectral_radius: 0.01
 training:
   steps: 1000
   ridge: 1e-8

@@ -13,8 +13,10 @@ import hesn_cli as hesn
 from hesn_cli.config import loader
 from hesn_cli.config.systems import Lorenz96, Rossler
 from hesn_cli.data.denoising import denoised
+from hesn_cli.data.probing import probe
 from hesn_cli.experiment.exponents import system_spectrum
 from hesn_cli.network import stability
+from hesn_cli.network.smoothing import smoothed
 
 RING = "data: {system: lorenz96, points: 12, held_out: 1000}\ntraining: {steps: 1500, ridge: 1e-6}\n"
 
@@ -144,6 +146,15 @@ def test_the_defaults_give_memory_only_where_the_data_need_it(lorenz):
     noisy = lorenz + np.random.default_rng(0).normal(0, 0.3, lorenz.shape)
     leaks = [1 - hesn.fit(u[:2000], {"units": 20}).reservoir.mix[0, 0] for u in (lorenz, lorenz[:, 0], noisy)]
     assert leaks == pytest.approx([1, 0.7, 0.7])
+    memoryless = [hesn.fit(u[:2000], {"units": 20}).reservoir.is_memoryless for u in (lorenz, lorenz[:, :2])]
+    assert memoryless == [True, False]
+
+
+def test_the_probe_gives_a_sharp_map_a_larger_input_scale_than_a_smooth_flow(lorenz):
+    x = [0.3]
+    for _ in range(2000):
+        x.append(np.cos(9 * np.arccos(x[-1])) * 0.999)
+    assert probe(np.array(x)[:, None]).input_scale > 4 * probe(lorenz).input_scale
 
 
 def test_the_best_lorenz_config_nears_the_limit_of_rounding(cli):
@@ -174,7 +185,7 @@ def test_tune_searches_only_the_named_keys(cli):
     assert "changes the task" in cli("tune small.yaml --param dt", code=2).err
 
 
-def test_denoising_gives_a_better_model_which_can_filter_the_rows():
+def test_denoising_gives_a_better_model():
     u = hesn.generate("lorenz", 12_000, dt=0.005)
     noisy = u[:10_000] + np.random.default_rng(0).normal(0, 0.2, (10_000, 3))
     tests = u[10_000:].reshape(20, 100, 3)
@@ -184,5 +195,26 @@ def test_denoising_gives_a_better_model_which_can_filter_the_rows():
         return abs(model.forecast(tests[:, :1], 99) - tests[:, 1:]).mean()
 
     assert error(0) > 4 * max(error(1), error(4))
-    (member,) = hesn.fit(noisy, {"units": 60, "spectral_radius": 0}, {"ridge": 1e-6, "denoise": 1}).members
-    assert (member.filtered(noisy, 0.1, 10) - u[:10_000]).std() < 0.2 / 3
+
+
+@pytest.mark.parametrize("radius", [0, 0.3])
+def test_the_smoother_beats_the_linear_filter_and_gives_a_better_start(radius):
+    u = hesn.generate("lorenz", 9000, dt=0.01)
+    model = hesn.fit(u[:5000], {"units": 100, "spectral_radius": radius}, {"ridge": 1e-10, "noise": 1e-3})
+    truth = u[5000:]
+    noisy = truth + np.random.default_rng(0).normal(0, 0.2, truth.shape)
+    orbit = smoothed(model.members[0], noisy, np.full(3, 0.2), 50, np.random.default_rng(1))
+    assert (orbit - truth)[100:].std() < 0.6 * (denoised(noisy) - truth).std()
+
+    histories, future = noisy.reshape(16, 250, 3)[:, :200], truth.reshape(16, 250, 3)[:, 200:]
+    plain, kalman = (abs(model.forecast(histories, 50, gain=gain) - future).mean() for gain in (1, "kalman"))
+    assert kalman < plain / 2
+    with pytest.raises(hesn.InputError, match="50 rows"):
+        model.forecast(noisy[:10], 5, gain="kalman")
+
+
+def test_smoothing_rounds_run_from_a_config_and_need_a_first_model(cli):
+    noisy = "train small.yaml --set data.noise=0.2 --set training.smooth=1 --set forecast.gain=Kalman --json"
+    assert "training.denoise" in cli(noisy, code=2).err
+    plain = cli("train small.yaml --set data.noise=0.2 --json").json
+    assert cli(noisy, "--set", "training.denoise=2").json["valid_steps"] > plain["valid_steps"]

@@ -110,7 +110,7 @@ def test_defaults_do_not_depend_on_the_units(offset, scale, lorenz):
 
 def test_training_noise_is_seeded_and_regularises(lorenz):
     def fit(noise):
-        return hesn.fit(lorenz[:1000], {"units": 100}, {"ridge": 0, "noise": noise})
+        return hesn.fit(lorenz[:1000], {"units": 100, "spectral_radius": 0.01}, {"ridge": 0, "noise": noise})
 
     np.testing.assert_array_equal(fit(0.05).readout, fit(0.05).readout)
     clean = lorenz[1000:4000].reshape(30, 100, 3)

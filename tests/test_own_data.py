@@ -300,3 +300,19 @@ def test_new_data_that_the_model_does_not_know_is_pointed_out(cli, xyz):
 def test_a_column_of_numbers_that_is_half_unreadable_is_not_left_out_as_text(xyz):
     with pytest.raises(hesn.InputError, match=r"column x: '\(.*\)' is not a number"):
         read({"x": [f"({-x})" if x < 3 else x for x in xyz["x"]], "z": xyz["z"]})
+
+
+def test_a_project_that_has_moved_keeps_its_runs(cli, xyz, tmp_path, monkeypatch):
+    Path("old").mkdir()
+    monkeypatch.chdir("old")
+    save(xyz)
+    cli("train d.yaml")
+    monkeypatch.chdir((tmp_path / "old").rename(tmp_path / "new"))
+    cli("train d.yaml")
+    assert [run.name for run in Path("runs").iterdir()] == ["d"]
+
+
+def test_punctuation_needs_no_quotes_in_an_option(cli, xyz):
+    pd.DataFrame(xyz).to_csv("d.csv", index=False, sep="|", decimal=",")
+    cli("init d.csv --set data.separator=| --set data.decimal=,")
+    assert cli("train d.yaml --json").json["variables"] == ["x", "y", "z"]

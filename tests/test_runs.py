@@ -39,7 +39,7 @@ def test_train_stores_the_documented_folder(cli):
 
 
 def test_the_command_and_the_python_calls_agree(cli):
-    cli("train small.yaml")
+    cli("train small.yaml --set", "model={units: 60}")
     u, start = dataset("runs/small/data.h5", "u"), dataset("runs/small/predictions.h5", "start")
     fitted = hesn.fit(u[:1000], {"units": 60}, {"ridge": 1e-8})
     hesn.save(fitted, "copy.h5")

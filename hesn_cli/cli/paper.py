@@ -40,7 +40,8 @@ def paper(
 
         items = [item for name in names for item in GROUPS.get(name, [name])]
         if unknown := [item for item in items if item not in ITEMS]:
-            raise InputError(f"{unknown[0]} is not one of the papers' items. {suggestion('', [*GROUPS, *ITEMS])}")
+            hint = suggestion(unknown[0], [*GROUPS, *ITEMS])
+            raise InputError(f"{unknown[0]} is not one of the papers' items. {hint}")
         cluster = Cluster(address, jobs, partition, time, memory, account, trials_per_task)
         studies = cache(lambda name: Study.shipped(name, out, cluster, settings or [], seeds=seeds))
         paths, sheets = [], []

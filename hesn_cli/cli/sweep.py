@@ -59,7 +59,7 @@ def sweep(
             status = "failed"
         counts = {"trials": len(outcome.results), "ran": outcome.ran, "missing": outcome.missing}
         if outcome.results:
-            sweeps.write(outcome, found)
+            sweeps.write(folder, outcome.results, found)
         reply(
             {"status": status, "folder": str(folder)} | counts | found.as_dict(),
             *([sweeps.render(found), ""] if outcome.results else []),

@@ -47,6 +47,6 @@ def tune(
         with draft.blamed():
             searched = space.space(draft, draft.validated(), params or [], ranges or [])
             tuned = study.tune(draft, searched, study.Budget(trials, seeds, batch), cluster, Destination(out, force))
-        sweeps.write(tuned.search, summary.summarise(tuned.search.results, tuned.search.store.keys))
+        sweeps.write(tuned.store.folder, tuned.results, summary.summarise(tuned.results, tuned.store.keys))
         reply(tuning.as_dict(tuned), tuning.render(tuned), "")
         log.info("Next: %s", shlex.join(["hesn", "train", str(tuned.best_file)]))

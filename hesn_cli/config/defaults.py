@@ -9,9 +9,20 @@ ADAPTIVE = ("units", "spectral_radius", "leak", "input_scale")
 
 
 @dataclass(frozen=True)
+class Probe:
+    """How far one row settles the next. It does so in a system that is observed whole and cleanly."""
+
+    unexplained: float  # the share of the step between two rows that a function of the first misses
+    input_scale: float | None = None  # at which it missed least
+
+
+SETTLED, UNSETTLED = Probe(0.0), Probe(1.0)
+
+
+@dataclass(frozen=True)
 class Traits:
     inputs: int
-    needs_memory: Callable[[], bool]  # unless one row settles the next, as in a fully and cleanly observed system
+    probe: Callable[[], Probe]
     homogeneous: bool = False
     halo: int | None = None  # for a built-in spatial system, how far a variable's influence reaches in one sample
 
@@ -25,14 +36,21 @@ def filled_in(given: dict[str, Any], traits: Traits) -> dict[str, Any]:
     if (local := model.get("local")) and local.get("shared") is None:
         model["local"] = local = local | {"shared": traits.homogeneous and local.get("periodic", True)}
     model.setdefault("units", 1000 if local else 300 if traits.inputs <= 16 else 2000)
+    inputs = local["size"] + 2 * local["halo"] if local else traits.inputs
+    scale = _input_scale(model, inputs)
     if "spectral_radius" not in model:
-        remembers = traits.needs_memory()
-        model["spectral_radius"] = 0.9 if remembers else 0.0 if local else 0.01
-        model.setdefault("leak", 0.7 if remembers and not model.get("activations") else 1.0)
+        probe = traits.probe()
+        if probe.unexplained < 0.003:  # memory would only add ways to go wrong
+            model["spectral_radius"] = 0.0
+            scale = scale if local else probe.input_scale or scale / 2
+        elif probe.unexplained < 0.1:
+            model["spectral_radius"] = 0.2
+        else:
+            model["spectral_radius"] = 0.9
+            model.setdefault("leak", 1.0 if model.get("activations") else 0.7)
     model.setdefault("leak", 1.0)
     if "input_scale" not in model:
-        inputs = local["size"] + 2 * local["halo"] if local else traits.inputs
-        model["input_scale"] = _input_scale(model, inputs)
+        model["input_scale"] = scale
         for below, layer in zip(model.get("layers") or [], (model.get("layers") or [])[1:], strict=False):
             layer.setdefault("input_scale", _input_scale(model | layer, below.get("units", model["units"])))
     return model

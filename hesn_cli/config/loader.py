@@ -2,6 +2,7 @@
 
 import copy
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from hesn_cli.config.validation import suggestion, validate
 from hesn_cli.errors import InputError
 
 MAX_BYTES = 100_000
+_NOT_YAML = re.compile(r"[,%|@#]|[-?:]$")  # separators, date formats and missing-value codes need no quotes
 
 _PACKAGE = Path(__file__).parents[1]
 SHIPPED = _PACKAGE / "configs" if (_PACKAGE / "configs").is_dir() else _PACKAGE.parent / "configs"  # wheel, checkout
@@ -45,7 +47,7 @@ class Draft:
             key, equals, text = option.partition("=")
             if not (equals and key.strip() and text.strip()):
                 raise InputError(f"--set {option}: write it as key=value, such as model.theta=0.5.")
-            value, _ = yaml_text.parse(text, f"--set {key}")
+            value = text if _NOT_YAML.match(text) else yaml_text.parse(text, f"--set {key}")[0]
             draft = draft.changed({key.strip().lower(): value}, f"--set {option}")
         return draft
 

@@ -13,6 +13,7 @@ from hesn_cli.config.systems import System
 from hesn_cli.errors import InputError
 
 Ridge = Annotated[NonNegative | Annotated[Literal["auto"], AnyCase], either("auto or a number, 0 or more")]
+Gain = Annotated[Rate | Annotated[Literal["kalman"], AnyCase], either("kalman or a number above 0 and at most 1")]
 
 
 class Training(Section):
@@ -26,6 +27,9 @@ class Training(Section):
     denoise: Annotated[int, Field(ge=0, le=30)] = Field(
         0, description="rounds of filtering white measurement noise out of the training rows"
     )
+    smooth: Annotated[int, Field(ge=0, le=30)] = Field(
+        0, description="further rounds after those of denoise, by a Kalman smoother: slower, and cleaner"
+    )
     scale: Annotated[Literal["standard", "none"], AnyCase] = Field(
         "standard", description="standard: zero mean and unit variance; none: the data's own units"
     )
@@ -33,6 +37,12 @@ class Training(Section):
     difference: Annotated[bool | Annotated[Literal["auto"], AnyCase], either("auto, true or false")] = Field(
         "auto", description="learn each variable's changes instead of its level; auto: those that wander or trend"
     )
+
+    @model_validator(mode="after")
+    def _smoothing_needs_a_model(self) -> Self:
+        if self.smooth and not self.denoise:
+            raise InputError("follows the rounds of training.denoise. Set that too", "smooth")
+        return self
 
     def resolved(self, rows: int, lead: int = 1) -> "Training":
         """With `steps` and `washout` filled in, where `rows` is the default for the former."""
@@ -54,8 +64,8 @@ class Forecast(Section):
     lead: Count = Field(1, description="for one_step: how many samples ahead")
     steps: Count | None = Field(None, description="length of each forecast")
     starts: Count = Field(20, description="number of forecasts, spread over the held-out rows")
-    gain: Rate = Field(
-        1.0, description="below 1, a forecast's history is blended with the model's own predictions of it"
+    gain: Gain = Field(
+        1.0, description="for a noisy history: below 1, blend it with the model's predictions; kalman, filter it"
     )
     threshold: Positive = Field(0.4, description="the error, in standard deviations, that ends the valid time")
     horizons: list[Count] | None = Field(None, description="steps over which to report MSE and RMSE")

@@ -13,7 +13,7 @@ from hesn_cli.config.base import (
     Positive,
     Source,
 )
-from hesn_cli.config.defaults import Traits
+from hesn_cli.config.defaults import SETTLED, UNSETTLED, Traits
 from hesn_cli.errors import InputError
 
 DT = "time between samples"
@@ -50,10 +50,10 @@ class System(Source):
 
     def traits(self, runs_free: bool) -> Traits:
         partly = self.columns is not None
-        needs_memory = partly or self.variables == 1 or self.noise > 0 or not runs_free
+        probe = UNSETTLED if partly or self.variables == 1 or self.noise > 0 or not runs_free else SETTLED
         halo = self.halo if self.is_homogeneous and not (partly or self.targets) else None
         return Traits(
-            len(self.columns or ()) or self.variables, lambda: needs_memory, self.is_homogeneous and not partly, halo
+            len(self.columns or ()) or self.variables, lambda: probe, self.is_homogeneous and not partly, halo
         )
 
     @property

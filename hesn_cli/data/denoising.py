@@ -21,3 +21,8 @@ def denoised(u: np.ndarray) -> np.ndarray:
         floor = 1.2 * np.median(power[-(len(u) // 4 + 1) :], axis=0)  # a little high, as `power` scatters about it
         waves *= 1 - floor / np.maximum(power, floor + 1e-300)
         return mean + scale * (fft.idct(waves, axis=0, norm="ortho") @ components.T)
+
+
+def noise_in(u: np.ndarray, cleaned: np.ndarray) -> np.ndarray:
+    """The standard deviation of what cleaning took out of each variable; never 0, so that it can divide."""
+    return np.maximum((u - cleaned).std(axis=0), 1e-12 * spread(u))

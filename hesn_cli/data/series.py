@@ -103,20 +103,6 @@ def spread(u: np.ndarray) -> np.ndarray:
     return np.where(constant, np.abs(u[0]) + (u[0] == 0), variables.std(axis=1))
 
 
-def needs_memory(u: np.ndarray) -> bool:
-    """False if each row settles the next: a small random function of it explains over 90% of the step between them."""
-    if len(u) < 500 or u.shape[1] > 16:
-        return True
-    rows = np.linspace(0, len(u) - 2, min(len(u) - 1, 2000)).astype(int)
-    now, step = (u[rows] - u[rows].mean(axis=0)) / (scale := spread(u[rows])), (u[rows + 1] - u[rows]) / scale
-    random = Stream.PROBES.of(0)
-    features = np.tanh(now @ random.uniform(-0.5, 0.5, (u.shape[1], 100)) + random.uniform(-1, 1, 100))
-    weights = np.linalg.solve(features.T @ features + 1e-8 * np.eye(100), features.T @ step)
-    return bool(
-        np.median(np.linalg.norm(step - features @ weights, axis=1)) >= 0.1 * np.median(np.linalg.norm(step, axis=1))
-    )
-
-
 def as_numbers(values: Any, what: str) -> np.ndarray:
     """An array of finite float64, or an error that says where it is not."""
     try:

@@ -15,7 +15,7 @@ from hesn_cli.config.validation import validate
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import atomic, hdf5, layout
 from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity
-from hesn_cli.experiment.layout import CONFIG, METRICS, MODEL, STAMPED, SWEEP, Destination
+from hesn_cli.experiment.layout import CONFIG, DATA, METRICS, MODEL, STAMPED, SWEEP, Destination
 
 
 def conflict(folder: Path, identity: Identity, ignoring: Collection[str] = ()) -> str | None:
@@ -25,6 +25,8 @@ def conflict(folder: Path, identity: Identity, ignoring: Collection[str] = ()) -
     stray = layout.first_present(folder, layout.RUN_FILES)
     if not (folder / CONFIG).exists():
         return stray and f"it has a {stray} but no {CONFIG}"
+    if identity.checksum and (folder / DATA).exists():  # the contents decide, so that a project can move
+        ignoring = (*ignoring, "data.file")
     try:
         stamped = (_identity_of(folder / name) for name in STAMPED if (folder / name).exists())
         for other in itertools.chain([Identity(loader.read(folder / CONFIG).validated())], stamped):

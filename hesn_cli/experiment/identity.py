@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from hesn_cli.config.defaults import Traits
+from hesn_cli.config.defaults import UNSETTLED, Traits
 from hesn_cli.config.schema import Config, Forecast
 from hesn_cli.config.sources import DataFile
 from hesn_cli.config.systems import System
 from hesn_cli.data import files
-from hesn_cli.data.series import Series, needs_memory, take
+from hesn_cli.data.probing import probe
+from hesn_cli.data.series import Series, take
 
 NOT_THE_MODEL = ("name", "output", *(f"forecast.{key}" for key in Forecast.model_fields if key not in ("mode", "lead")))
 
@@ -61,9 +62,8 @@ def identify(config: Config, file: Series | None) -> Identity:
     if file is None:
         return Identity(config.resolved())
     u = file.u[: config.resolved(len(file.u)).training_rows]
-    traits = Traits(
-        len(file.inputs), lambda: not config.runs_free or config.data.noise > 0 or needs_memory(take(u, file.inputs))
-    )
+    plain = config.runs_free and not config.data.noise
+    traits = Traits(len(file.inputs), lambda: probe(take(u, file.inputs)) if plain else UNSETTLED)
     return Identity(config.resolved(len(file.u), traits), file.checksum)
 
 

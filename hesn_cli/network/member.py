@@ -62,21 +62,19 @@ class Member:
             state.nudge(self.readout, inputs[plain:], gain)
         return state
 
-    def filtered(self, u: np.ndarray, gain: float, washout: int) -> np.ndarray:
-        """Noisy rows, drawn toward the model's own dynamics after the first `washout`. No input may be differenced."""
-        state = self.synchronised(u[None, :washout])
-        outputs = state.nudge(self.readout, self.coding.read(u[washout:])[:, :, None], gain)
-        return np.vstack([u[:washout], self.coding.outputs.outward(outputs)[0]])
+    def read_out(self, features: np.ndarray) -> np.ndarray:
+        """The outputs (row, output), given the features of each row and window."""
+        windows, nodes = self.reservoir.windows, self.reservoir.nodes
+        readout = self.readout.reshape(-1, len(self.coding.own) // windows, nodes)
+        by_window = features.reshape(-1, windows, nodes).transpose(1, 0, 2) @ readout.mT
+        return by_window.transpose(1, 0, 2).reshape(-1, len(self.coding.own))
 
     def predict(self, u: np.ndarray) -> np.ndarray:
         """The targets `lead` rows after each row of `u`."""
-        windows, nodes = self.reservoir.windows, self.reservoir.nodes
         outputs = np.empty((len(u), len(self.coding.own)))
-        readout = self.readout.reshape(-1, outputs.shape[1] // windows, nodes)
         with one_thread():
             for times, features in Reader(self.reservoir, self.coding.read(u)).until(len(u)):
-                by_window = features.reshape(len(times), windows, nodes).transpose(1, 0, 2) @ readout.mT
-                outputs[times] = by_window.transpose(1, 0, 2).reshape(len(times), -1)
+                outputs[times] = self.read_out(features)
         return self.coding.estimates(outputs, u)
 
     def estimate(self, u: np.ndarray, first: int, end: int, washout: int) -> np.ndarray:

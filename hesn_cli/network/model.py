@@ -7,12 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from hesn_cli.config.schema import Gain
 from hesn_cli.data.series import as_numbers, as_samples
 from hesn_cli.errors import InputError
 from hesn_cli.machine import require_memory
 from hesn_cli.network.coding import Coding
 from hesn_cli.network.member import Member
 from hesn_cli.network.reservoir import Reservoir
+from hesn_cli.network.smoothing import filtered
 
 log = logging.getLogger(__name__)
 
@@ -49,12 +51,13 @@ class Model:
     def ridge(self) -> float:
         return self.members[0].ridge
 
-    def forecast(self, history: ArrayLike, steps: int, *, gain: float = 1.0) -> np.ndarray:
+    def forecast(self, history: ArrayLike, steps: int, *, gain: Gain = 1.0) -> np.ndarray:
         """Synchronise on `history`, and return the `steps` samples that follow it.
 
         `history` has shape (time, variable), (start, time, variable) or, for one variable, (time,).
         The result is shaped alike. A forecast that diverges is NaN from that step on.
-        For a noisy history, a `gain` below 1 blends its second half with the model's own predictions.
+        For a noisy history, a `gain` below 1 blends its second half with the model's own predictions,
+        and "kalman" filters it.
         """
         histories, shape = self._checked(history, steps)
         forecasts, _ = self.run_free(histories, operator.index(steps), gain)
@@ -65,7 +68,7 @@ class Model:
             )
         return forecasts.reshape(shape)
 
-    def spread(self, history: ArrayLike, steps: int, *, gain: float = 1.0) -> np.ndarray:
+    def spread(self, history: ArrayLike, steps: int, *, gain: Gain = 1.0) -> np.ndarray:
         """For an ensemble: the standard deviation between the members' forecasts, shaped as `forecast` is."""
         histories, shape = self._checked(history, steps)
         if (spread := self.run_free(histories, operator.index(steps), gain)[1]) is None:
@@ -82,19 +85,25 @@ class Model:
     def estimate(self, u: np.ndarray, first: int, end: int, washout: int) -> np.ndarray:
         return np.mean([member.estimate(u, first, end, washout) for member in self.members], axis=0)
 
-    def run_free(self, histories: np.ndarray, steps: int, gain: float = 1.0) -> tuple[np.ndarray, np.ndarray | None]:
+    def run_free(self, histories: np.ndarray, steps: int, gain: Gain = 1.0) -> tuple[np.ndarray, np.ndarray | None]:
         """The mean forecast of the members that stay bounded, and the spread, which is NaN once one does not."""
         if not self.coding.is_closed:
             raise InputError("this model cannot run free: it does not predict all of its inputs one step ahead.")
-        if not 0 < gain <= 1:
-            raise InputError(f"gain is {gain!r}, but should be above 0 and at most 1.")
+        if gain != "kalman" and (isinstance(gain, str) or not 0 < gain <= 1):
+            raise InputError(f"gain is {gain!r}, but should be 'kalman', or above 0 and at most 1.")
         starts, _, variables = histories.shape
         require_memory(
             8.0 * (starts * (len(self.members) + 3) + 16) * steps * variables, "the forecasts", "forecast.steps"
         )
+
+        def forecasts(member: Member) -> np.ndarray:
+            if gain == "kalman":
+                return member.run_free(filtered(member, histories), steps)
+            return member.run_free(histories, steps, gain)
+
         if len(self.members) == 1:
-            return self.members[0].run_free(histories, steps, gain), None
-        each = np.stack([member.run_free(histories, steps, gain) for member in self.members])
+            return forecasts(self.members[0]), None
+        each = np.stack([forecasts(member) for member in self.members])
         bounded = ~np.isnan(each[:, :, -1:, :1])
         counted = bounded | ~bounded.any(axis=0)
         return each.mean(axis=0, where=counted), each.std(axis=0, ddof=1)

@@ -1,22 +1,19 @@
 """From settings and training rows to a model: draw each member's reservoir, and give it its lesson."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
 
-from hesn_cli.config.schema import Fit, Ridge, Training
+from hesn_cli.config.schema import Fit, Ridge
 from hesn_cli.config.sizes import check_fit
 from hesn_cli.data.series import Samples
 from hesn_cli.errors import InputError
 from hesn_cli.network import weights
+from hesn_cli.network.cleaning import through_noise
 from hesn_cli.network.lesson import Lesson
-from hesn_cli.network.member import Member
 from hesn_cli.network.model import Model
 from hesn_cli.streams import Stream
-
-CLEANING_GAIN = 0.1
-NOISE_PER_ROUND = 1.35
 
 
 def fit(samples: Samples, settings: Fit, lead: int | None = None) -> Model:
@@ -40,26 +37,7 @@ def fit_each(samples: Samples, settings: Fit, lead: int | None, ridges: Sequence
         reservoir, shared = weights.draw(settings.model, variables, seed), bool(local and local.shared)
         lesson = partial(Lesson, reservoir, samples, lead=lead, seed=seed, shared=shared)
         if training.denoise:
-            members.append({beta: _through_noise(lesson, samples.inputs, training, beta) for beta in ridges})
+            members.append({beta: through_noise(lesson, samples.inputs, training, beta, seed) for beta in ridges})
         else:
             members.append(lesson(training).members(ridges))
     return {beta: Model(tuple(own[beta] for own in members)) for beta in members[0]}
-
-
-def _through_noise(lesson: Callable[..., Lesson], noisy: np.ndarray, training: Training, beta: Ridge) -> Member:
-    """Rounds of cleaning the rows and learning from them.
-
-    The first round has only a linear filter. Each later one runs the last model along the rows and
-    filters what it misses, which leaves less noise, so that it needs less regularising noise too.
-    """
-    from hesn_cli.data.denoising import denoised
-
-    cleaned = denoised(noisy)
-    for remaining in reversed(range(training.denoise)):
-        stronger = training.model_copy(update={"noise": training.noise * NOISE_PER_ROUND**remaining})
-        member = lesson(stronger, cleaned=cleaned).members([beta])[beta]
-        if remaining and not member.coding.differenced.any():
-            followed = member.filtered(noisy, CLEANING_GAIN, training.washout or 1)
-            if (noisy - followed).var() < 4 * (noisy - cleaned).var():  # or else the model lost track of the rows
-                cleaned = followed + denoised(noisy - followed)
-    return member

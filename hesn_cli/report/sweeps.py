@@ -1,6 +1,7 @@
 """A sweep's summary for the terminal, and its files."""
 
 import json
+from pathlib import Path
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -10,7 +11,7 @@ from hesn_cli.experiment import atomic, layout
 from hesn_cli.report.export import as_text, write_csv
 from hesn_cli.report.terminal import number, table
 from hesn_cli.studies.summary import Summary, label, shown
-from hesn_cli.studies.sweep import Outcome
+from hesn_cli.studies.trials import Result
 
 MAX_ROWS = 60  # of a larger grid, the terminal shows the best
 BAR = 20
@@ -56,29 +57,25 @@ def render(summary: Summary) -> RenderableType:
     return Group(result, *([""] if notes else []), *map(Text, notes))
 
 
-def write(outcome: Outcome, summary: Summary) -> None:
-    folder, keys = outcome.store.folder, outcome.store.keys
+def write(folder: Path, results: list[Result], summary: Summary) -> None:
+    keys = summary.keys
     rows = (
         [
             *(_cell(result["settings"][key]) for key in keys),
             result["seed"],
             *(_cell(result["metrics"].get(name, "")) for name in _COLUMNS),
         ]
-        for result in outcome.results
+        for result in results
     )
     write_csv(folder / layout.RESULTS, [*keys, "seed", *_COLUMNS], rows)
     atomic.write_text(folder / layout.SUMMARY, json.dumps(summary.as_dict(), indent=2) + "\n")
-    if len(keys) >= 1 and len(summary.rows) > 1:
+    if len(summary.rows) > 1:
         from hesn_cli.report.figures import canvas, sweep
 
         canvas.save(sweep.figure(summary), folder / layout.CURVE)
 
 
 def _cell(value: Any) -> Any:
-    return (
-        as_text(value)
-        if isinstance(value, str)
-        else json.dumps(value)
-        if isinstance(value, dict | list | bool)
-        else value
-    )
+    if isinstance(value, str):
+        return as_text(value)
+    return json.dumps(value) if isinstance(value, dict | list | bool) else value

@@ -10,12 +10,12 @@ from hesn_cli.studies.tune import Tuned
 
 
 def as_dict(tuned: Tuned) -> dict[str, Any]:
-    files = {"folder": str(tuned.search.store.folder), "config": str(tuned.best_file)}
+    files = {"folder": str(tuned.store.folder), "config": str(tuned.best_file)}
     sides = {"start": tuned.start.as_dict(), "best": tuned.best.as_dict()}
     return {
         "status": "ok",
         **files,
-        "ran": tuned.search.ran,
+        "ran": tuned.ran,
         "metric": tuned.metric,
         **sides,
         "improved": tuned.improved,

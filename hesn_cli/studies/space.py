@@ -42,7 +42,7 @@ class Range:
 
 RANGES = {
     "theta": Range(-0.3, 0.9, least=0),
-    "spectral_radius": Range(0.01, 1.4, log=True),
+    "spectral_radius": Range(0.001, 1.4, log=True, zero_below=0.01),
     "leak": Range(0.1, 1.5, most=1),
     "input_scale": Range(0.003, 2, log=True),
     "bias_scale": Range(0.05, 3, log=True),

@@ -30,7 +30,7 @@ from hesn_cli.studies.engines import Cluster, Engine
 from hesn_cli.studies.grid import Settings
 from hesn_cli.studies.space import Range, current
 from hesn_cli.studies.store import Store
-from hesn_cli.studies.sweep import Outcome, complete
+from hesn_cli.studies.sweep import complete
 from hesn_cli.studies.trials import Result, Trial, distinct
 from hesn_cli.studies.validation import within_training_rows
 
@@ -48,11 +48,16 @@ class Budget:
 
 @dataclass(frozen=True)
 class Tuned:
-    search: Outcome
-    best_file: Path
+    store: Store
+    results: list[Result]  # of the search, from this command or earlier ones
+    ran: int
     start: summary.Row  # both on fresh seeds and held-out rows
     best: summary.Row
     metric: str
+
+    @property
+    def best_file(self) -> Path:
+        return self.store.folder / BEST
 
     @property
     def improved(self) -> bool:
@@ -122,8 +127,7 @@ def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster
                 for own in _Bench(draft, check, engine, cluster.is_local).run([start, best], fresh)
             ]
     results = summary.in_order(store.results().values(), store.keys)
-    search = Outcome(store, results, results, len(results) - before, 0)
-    return Tuned(search, store.folder / BEST, scored[0].rows[0], scored[1].rows[0], scored[0].metric)
+    return Tuned(store, results, len(results) - before, scored[0].rows[0], scored[1].rows[0], scored[0].metric)
 
 
 def _search(bench: _Bench, space: dict[str, Range], start: Settings, budget: Budget, seed: int) -> None:
