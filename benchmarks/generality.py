@@ -27,7 +27,7 @@ OUT = Path("runs/records")
 TRAINING, STEPS, STARTS, TRIALS = 5000, 5000, 20, 50
 SEEDS = range(2000, 2003)
 SPACE = {
-    "spectral_radius": ["loguniform", 0.01, 1.4],
+    "spectral_radius": ["loguniform", 0.001, 1.4],
     "input_scale": ["loguniform", 0.003, 2],
     "bias_scale": ["loguniform", 0.05, 3],
     "leak": ["uniform", 0.1, 1.5],  # capped at 1, as in hesn tune

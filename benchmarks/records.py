@@ -63,7 +63,7 @@ def trial(name: str, seed: int, long_runs: int) -> dict[str, Any]:
     if long_runs:
         windows = Windows.spread(config.training_rows, len(series.u), long_runs, 1, config.training.washout or 0)
         steps = math.ceil(LONG_RUN / (found["lyapunov_exponent"] * series.dt))
-        runs, _ = model.run_free(windows.histories(stages.observed(config, series)), steps, config.forecast.gain)
+        runs, _ = stages.run_free(config, series, model, windows.histories(stages.observed(config, series)), steps)
         found["stayed"] = [on_attractor(run, series.u) for run in runs]
     return found
 
@@ -137,23 +137,24 @@ def ensembles() -> Sheet:
 
 def santa_fe() -> Sheet:
     shipped = loader.read("santa_fe")
-    draft = shipped.changed({"model": {}, "training": {"steps": 1000, "washout": 50}}, "")
+    plain = shipped.changed({"model": {}, "training": {"steps": 1000, "washout": 50}, "forecast.bounded": False}, "")
+    draft = plain.changed({"forecast.bounded": True}, "")
     searched = space.space(draft, draft.validated(), [], [])
     tuned = tune.tune(draft, searched, tune.Budget(200, 3, 4), Cluster(), Destination(root=OUT))
     rows: list[list[Cell]] = []
-    cases = {"defaults": draft, "after hesn tune": loader.read(tuned.best_file), "santa_fe.yaml": shipped}
-    for label, own in (cases | {"santa_fe.yaml, ensemble of 30": shipped.changed({"model.ensemble": 30}, "")}).items():
+    cases = {
+        "defaults": plain,
+        "defaults, bounded": draft,
+        "bounded, after hesn tune": loader.read(tuned.best_file),
+        "santa_fe.yaml, one network": shipped.changed({"model.ensemble": 1}, ""),
+        "santa_fe.yaml": shipped,
+    }
+    for label, own in cases.items():
         errors = []
         for seed in range(FRESH, FRESH + 10):
             predictions = stages.forecast(*fitted(own, seed))
-            errors.append(
-                min(
-                    1e3,
-                    np.nan_to_num(
-                        np.mean((predictions.predicted - predictions.truth) ** 2) / predictions.truth.var(), nan=1e3
-                    ),
-                )
-            )
+            nmse = np.mean((predictions.predicted - predictions.truth) ** 2) / predictions.truth.var()
+            errors.append(np.fmin(nmse, 1e3))
         rows.append([label, *np.percentile(errors, [50, 25, 75]), min(errors)])
     note = (
         "NMSE of the 100 samples over 10 seeds; a diverged run counts as 1,000. The competition's winner reached 0.028."

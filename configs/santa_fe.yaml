@@ -4,14 +4,17 @@ data:
   dataset: laser
   rows: 1100
 model:
-  spectral_radius: 0.7
-  input_scale: 1.5        # saturated nodes keep the forecast bounded
+  spectral_radius: 0.9
+  leak: 0.8
+  input_scale: 0.4
   bias_scale: 0.3
+  ensemble: 30
 training:
   steps: 1000
   washout: 50
-  ridge: 1e-2
-  noise: 0.02
+  ridge: 1e-4
+  noise: 0.005
 forecast:
   steps: 100
   starts: 1
+  bounded: true           # a collapse takes the laser to the very floor of its range

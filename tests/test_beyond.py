@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from conftest import dataset, stored_trials
 from plain import Plain, ridge_by_svd
@@ -218,3 +219,26 @@ def test_smoothing_rounds_run_from_a_config_and_need_a_first_model(cli):
     assert "training.denoise" in cli(noisy, code=2).err
     plain = cli("train small.yaml --set data.noise=0.2 --json").json
     assert cli(noisy, "--set", "training.denoise=2").json["valid_steps"] > plain["valid_steps"]
+
+
+@pytest.mark.parametrize("local", [None, {"size": 2, "halo": 2}])
+def test_a_bounded_forecast_feeds_back_its_clipped_values(ring, local):
+    model = hesn.fit(ring, {"units": 40, "spectral_radius": 0.5, "local": local}, {"ridge": 1e-4})
+    low, high = np.quantile(ring, [0.3, 0.7], axis=0)
+    history = ring[-100:]
+    for _ in range(10):
+        history = np.vstack([history, model.forecast(history, 1).clip(low, high)])
+    bounded = model.forecast([ring[-100:]] * 3, 10, within=[low, high])
+    np.testing.assert_allclose(bounded, [history[100:]] * 3, atol=1e-8)
+    assert not np.allclose(bounded[0], model.forecast(ring[-100:], 10).clip(low, high))
+
+
+def test_a_stored_run_can_forecast_within_its_training_range(cli):
+    spiral = np.exp((0.002 + 0.3j) * np.arange(1000))
+    pd.DataFrame({"x": spiral.real, "y": spiral.imag}).to_csv("d.csv", index=False)
+    Path("d.yaml").write_text("data: {file: d.csv}\nmodel: {units: 20, theta: 1}")
+    cli("train d.yaml")
+    for bounded in True, False:
+        for source in [], ["--data", "d.csv"]:
+            cli(f"predict runs/d --set forecast.bounded={bounded} --export out.csv", *source)
+            assert (pd.read_csv("out.csv")["x"].max() < spiral.real[:800].max() + 1e-9) == bounded

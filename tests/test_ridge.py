@@ -1,3 +1,4 @@
+import multiprocessing
 import tracemalloc
 
 import numpy as np
@@ -6,6 +7,7 @@ from plain import ridge_by_svd
 from threadpoolctl import threadpool_limits
 
 import hesn_cli as hesn
+from hesn_cli.network import gram
 from hesn_cli.network.ridge import Triangle
 
 
@@ -57,11 +59,29 @@ def test_auto_smooths_noisy_data_more(lorenz):
     assert hesn.fit(noisy).ridge > 1e4 * hesn.fit(lorenz[:3000]).ridge
 
 
-@pytest.mark.parametrize("beta", [1e-4, 1e-16])
-def test_the_number_of_blas_threads_changes_no_bit(beta, lorenz):
+@pytest.mark.parametrize("size", [1, 2, 128, 129, 530, 2200])
+def test_the_blocked_cholesky_factor_is_numpy_s(size):
+    rows = np.random.default_rng(size).normal(size=(size + 20, size))
+    matrix = np.zeros((size, size), order="F")
+    for chunk in rows[:1], rows[1::2], rows[2::2]:
+        gram.add(matrix, chunk)
+    assert not gram.factorise(-matrix)
+    assert gram.factorise(matrix)
+    np.testing.assert_allclose(np.triu(matrix), np.linalg.cholesky(rows.T @ rows).T, atol=1e-9)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_process_can_fit_too(lorenz):
+    here = hesn.fit(lorenz[:3000])
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(hesn.fit, [lorenz[:3000]]).get(60).readout, here.readout)
+
+
+@pytest.mark.parametrize(("units", "beta"), [(701, 1e-4), (701, 1e-16), (2301, 1e-4), (200, "auto")])
+def test_the_number_of_blas_threads_changes_no_bit(units, beta, lorenz):
     def fit(threads):
         with threadpool_limits(threads):
-            return hesn.fit(lorenz[:2500], {"units": 701}, {"ridge": beta}).forecast(lorenz.reshape(20, -1, 3), 50)
+            return hesn.fit(lorenz[:2500], {"units": units}, {"ridge": beta}).forecast(lorenz.reshape(20, -1, 3), 50)
 
     np.testing.assert_array_equal(fit(1), fit(2))
 

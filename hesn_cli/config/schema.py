@@ -67,6 +67,7 @@ class Forecast(Section):
     gain: Gain = Field(
         1.0, description="for a noisy history: below 1, blend it with the model's predictions; kalman, filter it"
     )
+    bounded: bool = Field(False, description="keep a free run within the range of the training rows")
     threshold: Positive = Field(0.4, description="the error, in standard deviations, that ends the valid time")
     horizons: list[Count] | None = Field(None, description="steps over which to report MSE and RMSE")
     exponent: bool = Field(False, description="also measure the model's largest Lyapunov exponent, which takes longer")

@@ -57,7 +57,7 @@ def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
 def _continued(
     model: Model, series: Series, steps: int, known: Series, config: Config
 ) -> tuple[stages.Predictions, metrics.Metrics]:
-    forecast, between = model.run_free(take(series.u, series.inputs)[None], steps, config.forecast.gain)
+    forecast, between = stages.run_free(config, known, model, take(series.u, series.inputs)[None], steps)
     predicted, between = stages.scored(forecast, series), None if between is None else stages.scored(between, series)
     report: metrics.Metrics = {"mode": "free_run", "steps": steps}
     if (lost := np.isnan(predicted[0, :, 0])).any():

@@ -57,13 +57,21 @@ def forecast(config: Config, series: Series, model: Model) -> Predictions:
             model.estimate(u, first, end, washout)[None], series.truth[None, first:end], np.array([first])
         )
     windows = Windows.spread(first, len(u), config.starts, config.forecast_rows, washout)
-    predicted, spread = model.run_free(windows.histories(u), windows.steps, config.forecast.gain)
+    predicted, spread = run_free(config, series, model, windows.histories(u), windows.steps)
     return Predictions(
         scored(predicted, series),
         windows.truth(series.truth),
         windows.starts,
         None if spread is None else scored(spread, series),
     )
+
+
+def run_free(
+    config: Config, series: Series, model: Model, histories: np.ndarray, steps: int
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """As the config's `forecast` section says. `series` is the one that the model learnt from."""
+    within = observed(config, series)[: config.training_rows] if config.forecast.bounded else None
+    return model.run_free(histories, steps, config.forecast.gain, within)
 
 
 def scored(forecasts: np.ndarray, series: Series) -> np.ndarray:

@@ -66,6 +66,10 @@ class Coding:
             v[:, :, changes] = last[:, None, changes] + v[:, :, changes].cumsum(axis=1)
         return v
 
+    def limits(self, within: np.ndarray) -> np.ndarray:
+        """The least and greatest output for levels `within` (2, variable). Changes have no limits."""
+        return np.where(self.differenced, [[-np.inf], [np.inf]], self.outputs.inward(within))
+
     def _levels(self, u: np.ndarray) -> np.ndarray | float:
         relative = self.differenced[self.own] & (self.own >= 0)
         return u[:, self.own] * relative if relative.any() else 0.0

@@ -5,7 +5,8 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack
 
-from hesn_cli.blas import one_thread, side_by_side
+from hesn_cli.blas import one_thread, share
+from hesn_cli.network.routines import tpqrt
 
 _LARGE = 600  # columns
 _PANEL, _BLOCK = 96, 256
@@ -19,16 +20,18 @@ def absorb(r: np.ndarray, rows: np.ndarray, *, triangular: bool = False) -> None
     """
     columns = len(r)
     if columns < _LARGE:
+        block = min(columns, 16)
+        t, work = np.empty((block, columns), order="F"), np.empty(block * columns)
         with one_thread():
-            lapack.dtpqrt(len(rows) * triangular, min(columns, 16), r, rows, overwrite_a=True, overwrite_b=True)
+            tpqrt(len(rows), columns, len(rows) * triangular, block, r, rows, t, work, 0)
         return
-    with side_by_side() as share:
+    with one_thread():
         for first in range(0, columns, _PANEL):
             end = min(first + _PANEL, columns)
             top, below = r[first:end], rows[: end if triangular else None]
             panel, t, _ = lapack.dgeqrt(end - first, np.vstack([top[:, first:end], below[:, first:end]]))
             top[:, first:end] = np.triu(panel[: end - first])
-            share(partial(_reflect, panel[end - first :], t, top, below), range(end, columns, _BLOCK))
+            share([partial(_reflect, panel[end - first :], t, top, below, at) for at in range(end, columns, _BLOCK)])
 
 
 def _reflect(v: np.ndarray, t: np.ndarray, top: np.ndarray, below: np.ndarray, first: int) -> None:

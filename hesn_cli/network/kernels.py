@@ -289,9 +289,18 @@ def drive(machine: Machine, samples: np.ndarray, places: np.ndarray, record: np.
 
 @kernel
 def run_free(
-    machine: Machine, readout: np.ndarray, exact: bool, places: np.ndarray, gain: float, outputs: np.ndarray
+    machine: Machine,
+    readout: np.ndarray,
+    exact: bool,
+    places: np.ndarray,
+    gain: float,
+    limits: np.ndarray,
+    outputs: np.ndarray,
 ) -> None:
-    """Predict each row of `outputs` (time, output, lane), blend in `gain` of what it held, and read it."""
+    """Predict each row of `outputs` (time, output, lane), blend in `gain` of what it held, and read it.
+
+    `limits`, unless empty, are the least and the greatest row that may be read.
+    """
     wiring, z, scratch, squared, bases = machine
     lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
     x, entry, samples = flat[: len(spare)], flat[len(spare) :], outputs.reshape(len(outputs), -1)
@@ -307,6 +316,9 @@ def run_free(
             np.dot(shared, scratch, prediction)
         for i in range(len(sample)):
             sample[i], predicted[i] = gain * sample[i] + (1 - gain) * predicted[i], 0.0
+        for i in range(limits.shape[1]):
+            low, high = limits[0, i], limits[1, i]
+            sample[i] = low if sample[i] < low else high if sample[i] > high else sample[i]  # keeps NaN
         _gather(sample, places, entry)
         _step(wiring, flat, spare, lanes, bases)
 

@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 
 import numpy as np
 
 from hesn_cli import progress
+from hesn_cli.blas import ahead
 from hesn_cli.config.schema import Ridge, Training
 from hesn_cli.data.series import Samples
 from hesn_cli.errors import InputError
-from hesn_cli.network import ridge, selection
+from hesn_cli.network import gram, ridge, selection
 from hesn_cli.network.coding import Coding
 from hesn_cli.network.member import REFINED, Member
 from hesn_cli.network.reading import CHUNK, Reader
@@ -89,7 +91,8 @@ class Lesson:
 
             learn(pause)
             held_out = selection.Validation(self.samples, pause + self.coding.lead, self.washout, self.runs_free)
-            beta = held_out.best_ridge(lambda beta: self._model(factor, beta), factor.energy)
+            small = self.reservoir.nodes <= 1000
+            beta = held_out.best_ridge(partial(self._model, factor), factor.energy, side_by_side=small)
             learn(end)
         return self._final(factor, beta, last=True)
 
@@ -101,15 +104,24 @@ class Lesson:
         return ridge.Factors(kind, self.reservoir.nodes, self.outputs, self.regressions)
 
     def _reader(self) -> Reader:
-        rows = 2 * CHUNK if self.reservoir.nodes > 800 else CHUNK  # each chunk costs a pass over the whole factor
-        return Reader(self.reservoir, self.inputs, self.outputs, max(rows, 256 * self.regressions), self.stride)
+        rows = max(CHUNK * (1 if self._overlaps else 2), 256 * self.regressions)  # each costs a pass over the factor
+        return Reader(self.reservoir, self.inputs, self.outputs, rows, self.stride, buffers=1 + self._overlaps)
+
+    @property
+    def _overlaps(self) -> bool:
+        """Whether one chunk is driven while the last is learnt. For a large network, learning takes every core."""
+        return self.reservoir.nodes < gram.LARGE
 
     def _rows(self, reader: Reader, end: int) -> Iterator[np.ndarray]:
         """Chunks of rows [features, wanted outputs]."""
-        for times, rows in reader.until(end):
+        for times, rows in ahead(reader.until(end)) if self._overlaps else reader.until(end):
             rows[:, self.reservoir.nodes :] = self.wanted[times].reshape(len(rows), -1)
-            if (usable := self.usable[times].repeat(self.reservoir.windows)).any():
-                yield rows if usable.all() else rows[usable]
+            usable = self.usable[times].repeat(self.reservoir.windows)
+            if usable.mean() > 0.75:  # a row of zeros teaches nothing, and spares a copy
+                rows[~usable] = 0
+                yield rows
+            elif usable.any():
+                yield rows[usable]
 
     def _final(self, factor: ridge.Factors, beta: float, *, last: bool) -> Member:
         """Where rounding limits the fit, a second pass fits what the first left over (iterative refinement)."""

@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from hesn_cli import progress
 from hesn_cli.analysis.windows import MIN_WARM_UP
-from hesn_cli.blas import one_thread, side_by_side
+from hesn_cli.blas import one_thread, share
 from hesn_cli.errors import InputError
 from hesn_cli.network.coding import Coding
 from hesn_cli.network.kernels import WIDTH
@@ -33,24 +34,27 @@ class Member:
         if self.readout.shape not in shapes or len(self.coding.differenced) != reservoir.variables:
             raise InputError("the readout, the scaling and the reservoir do not fit together")
 
-    def run_free(self, histories: np.ndarray, steps: int, gain: float = 1.0) -> np.ndarray:
+    def run_free(
+        self, histories: np.ndarray, steps: int, gain: float = 1.0, within: np.ndarray | None = None
+    ) -> np.ndarray:
         """Forecasts (start, step, variable) from `histories` (start, time, variable)."""
         starts, _, variables = histories.shape
         forecasts, lanes = np.empty((starts, steps, variables)), starts * self.reservoir.windows
         # In a long forecast, even a few lanes are worth a thread of their own.
         most = LANES if self.reservoir.nodes * steps < 200_000 else min(LANES, WIDTH * math.ceil(lanes / (2 * WIDTH)))
         together = max(1, most // self.reservoir.windows)
+        limits = None if within is None else self.coding.limits(within)
 
         def forecast(first: int) -> None:
             batch = histories[first : first + together]
             state, outputs = self.synchronised(batch, gain), []
             for done in range(0, steps, CHUNK):
-                outputs.append(state.run_free(self.readout, min(CHUNK, steps - done), self.solver == REFINED))
+                outputs.append(state.run_free(self.readout, min(CHUNK, steps - done), self.solver == REFINED, limits))
                 advance(len(batch) * len(outputs[-1]))
             forecasts[first : first + together] = self.coding.forecasts(np.concatenate(outputs), batch[:, -1])
 
-        with progress.task("Forecasting", starts * steps) as advance, side_by_side() as share:
-            share(forecast, range(0, starts, together))
+        with progress.task("Forecasting", starts * steps) as advance:
+            share([partial(forecast, first) for first in range(0, starts, together)])
         return forecasts
 
     def synchronised(self, histories: np.ndarray, gain: float = 1.0) -> State:

@@ -51,16 +51,18 @@ class Model:
     def ridge(self) -> float:
         return self.members[0].ridge
 
-    def forecast(self, history: ArrayLike, steps: int, *, gain: Gain = 1.0) -> np.ndarray:
+    def forecast(
+        self, history: ArrayLike, steps: int, *, gain: Gain = 1.0, within: ArrayLike | None = None
+    ) -> np.ndarray:
         """Synchronise on `history`, and return the `steps` samples that follow it.
 
         `history` has shape (time, variable), (start, time, variable) or, for one variable, (time,).
         The result is shaped alike. A forecast that diverges is NaN from that step on.
         For a noisy history, a `gain` below 1 blends its second half with the model's own predictions,
-        and "kalman" filters it.
+        and "kalman" filters it. The forecast is kept to the range of the rows `within`, if they are given.
         """
         histories, shape = self._checked(history, steps)
-        forecasts, _ = self.run_free(histories, operator.index(steps), gain)
+        forecasts, _ = self.run_free(histories, operator.index(steps), gain, within)
         if (lost := np.isnan(forecasts[:, :, 0])).any():
             log.warning(
                 "%d of %d forecasts diverged, the first at step %d. They are NaN from there on.",
@@ -68,10 +70,12 @@ class Model:
             )
         return forecasts.reshape(shape)
 
-    def spread(self, history: ArrayLike, steps: int, *, gain: Gain = 1.0) -> np.ndarray:
+    def spread(
+        self, history: ArrayLike, steps: int, *, gain: Gain = 1.0, within: ArrayLike | None = None
+    ) -> np.ndarray:
         """For an ensemble: the standard deviation between the members' forecasts, shaped as `forecast` is."""
         histories, shape = self._checked(history, steps)
-        if (spread := self.run_free(histories, operator.index(steps), gain)[1]) is None:
+        if (spread := self.run_free(histories, operator.index(steps), gain, within)[1]) is None:
             raise InputError("a single network has no spread. Fit with model.ensemble above 1.")
         return spread.reshape(shape)
 
@@ -85,21 +89,24 @@ class Model:
     def estimate(self, u: np.ndarray, first: int, end: int, washout: int) -> np.ndarray:
         return np.mean([member.estimate(u, first, end, washout) for member in self.members], axis=0)
 
-    def run_free(self, histories: np.ndarray, steps: int, gain: Gain = 1.0) -> tuple[np.ndarray, np.ndarray | None]:
+    def run_free(
+        self, histories: np.ndarray, steps: int, gain: Gain = 1.0, within: ArrayLike | None = None
+    ) -> tuple[np.ndarray, np.ndarray | None]:
         """The mean forecast of the members that stay bounded, and the spread, which is NaN once one does not."""
         if not self.coding.is_closed:
             raise InputError("this model cannot run free: it does not predict all of its inputs one step ahead.")
         if gain != "kalman" and (isinstance(gain, str) or not 0 < gain <= 1):
             raise InputError(f"gain is {gain!r}, but should be 'kalman', or above 0 and at most 1.")
         starts, _, variables = histories.shape
+        limits = None if within is None else _range_of(as_samples(within, "within"), variables)
         require_memory(
             8.0 * (starts * (len(self.members) + 3) + 16) * steps * variables, "the forecasts", "forecast.steps"
         )
 
         def forecasts(member: Member) -> np.ndarray:
             if gain == "kalman":
-                return member.run_free(filtered(member, histories), steps)
-            return member.run_free(histories, steps, gain)
+                return member.run_free(filtered(member, histories), steps, within=limits)
+            return member.run_free(histories, steps, gain, limits)
 
         if len(self.members) == 1:
             return forecasts(self.members[0]), None
@@ -118,3 +125,9 @@ class Model:
         if not hasattr(steps, "__index__") or steps < 1:
             raise InputError(f"steps is {steps!r}, but should be an int, 1 or more.")
         return (u, (len(u), steps, variables)) if u.ndim == 3 else (u.reshape(1, len(u), -1), (steps, *u.shape[1:]))
+
+
+def _range_of(rows: np.ndarray, variables: int) -> np.ndarray:
+    if rows.shape[1] != variables:
+        raise InputError(f"within has shape {rows.shape}, but this model needs (time, {variables}).")
+    return np.array([rows.min(axis=0), rows.max(axis=0)])

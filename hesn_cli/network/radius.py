@@ -13,7 +13,7 @@ from hesn_cli.network.lanes import aligned_zeros
 
 _DENSE_UP_TO = 32
 _DENSE_LIMIT = 3000
-_POWER = 64  # products between two orthogonalisations
+_POWER = 128  # products between two orthogonalisations
 
 
 def spectral_radius(links: kernels.Links, random: np.random.Generator) -> float:

@@ -7,6 +7,7 @@ steps of warming up. The features are the same, to rounding.
 
 from collections.abc import Iterator
 from functools import cached_property
+from itertools import cycle
 
 import numpy as np
 
@@ -22,17 +23,24 @@ Chunk = tuple[np.ndarray, np.ndarray]  # times, and a row for each time and wind
 
 class Reader:
     def __init__(
-        self, reservoir: Reservoir, inputs: np.ndarray, spare_columns: int = 0, chunk: int = CHUNK, stride: int = 1
+        self,
+        reservoir: Reservoir,
+        inputs: np.ndarray,
+        spare_columns: int = 0,
+        chunk: int = CHUNK,
+        stride: int = 1,
+        buffers: int = 1,
     ) -> None:
         """The caller needs only the times that `stride` divides, but may be given others."""
         self._stride = stride if stride > 1 and reservoir.is_memoryless else 1
         self.reservoir, self.inputs, self.time = reservoir, inputs, 0
         self._state = State(reservoir)
-        self._buffer = np.empty((max(chunk, WIDTH * reservoir.windows), reservoir.nodes + spare_columns))
+        self._rows = max(chunk, WIDTH * reservoir.windows)
+        self._buffers = cycle(np.empty((buffers, self._rows, reservoir.nodes + spare_columns)))
         self._limit = GROWTH_LIMIT * max(1.0, inputs.max(), -inputs.min())
 
     def until(self, end: int) -> Iterator[Chunk]:
-        """The rows from where the last call ended, in any order, in a buffer that is reused."""
+        """The rows from where the last call ended, in any order, in `buffers` that are reused in turn."""
         length = (end - self.time) // WIDTH
         firsts = self.time + length * np.arange(WIDTH)
         if self.reservoir.windows == self._stride == 1 and length >= 64 and (pack := self._warmed_up(firsts, length)):
@@ -54,11 +62,11 @@ class Reader:
 
     def _read(self, state: State, firsts: np.ndarray, length: int) -> Iterator[Chunk]:
         windows = self.reservoir.windows
-        steps = len(self._buffer) // (len(firsts) * windows)
+        steps = self._rows // (len(firsts) * windows)
         offsets = np.arange(-firsts[0] % self._stride, length, self._stride)
         for done in range(0, len(offsets), steps):
             times = firsts + offsets[done : done + steps, None]
-            rows = self._buffer[: times.size * windows]
+            rows = next(self._buffers)[: times.size * windows]
             state.drive(self._gather(times), rows)
             if not np.abs(state.x).max() < self._limit:
                 sound = np.abs(rows[:, : self.reservoir.nodes : 2]).max(axis=1) < self._limit  # these are never squared

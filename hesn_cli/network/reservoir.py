@@ -12,6 +12,7 @@ from hesn_cli.network.lanes import aligned_zeros, padded
 
 # A state this many times larger than its input has diverged, though it may still be finite.
 GROWTH_LIMIT = 1e6
+_NO_LIMITS = np.empty((2, 0))
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -108,23 +109,36 @@ class State:
         samples = np.require(inputs, float, ["C", "W"]).reshape(len(inputs), self._variables * self.runs)
         kernels.drive(self._machine, samples, self._from_data, record)
 
-    def run_free(self, readout: np.ndarray, steps: int, exact: bool = False) -> np.ndarray:
-        """The next outputs (time, variable, run), each fed back. `readout` is one window's, or every window's."""
-        return self._close_loop(readout, exact, 0.0, np.zeros((steps, self._variables // self.x.shape[2], self.lanes)))
+    def run_free(
+        self, readout: np.ndarray, steps: int, exact: bool = False, limits: np.ndarray | None = None
+    ) -> np.ndarray:
+        """The next outputs (time, variable, run), each kept within `limits` (2, variable) and fed back.
+
+        `readout` is one window's, or every window's.
+        """
+        outputs = np.zeros((steps, self._variables // self.x.shape[2], self.lanes))
+        by_lane = _NO_LIMITS if limits is None else self._by_lane(limits[:, :, None].repeat(self.runs, axis=2))
+        return self._close_loop(readout, exact, 0.0, by_lane.reshape(2, -1), outputs)
 
     def nudge(self, readout: np.ndarray, inputs: np.ndarray, gain: float) -> np.ndarray:
         """Run free, pulled at each step a share `gain` of the way to `inputs` (time, variable, run)."""
-        _, runs, windows = self.x.shape
-        by_lane = inputs.reshape(len(inputs), windows, -1, runs).transpose(0, 2, 3, 1)
-        outputs = np.zeros((*by_lane.shape[:2], self.lanes))
-        outputs[:, :, : runs * windows] = by_lane.reshape(*by_lane.shape[:2], -1)
-        return self._close_loop(readout, False, gain, outputs)
+        return self._close_loop(readout, False, gain, _NO_LIMITS, self._by_lane(inputs))
 
-    def _close_loop(self, readout: np.ndarray, exact: bool, gain: float, outputs: np.ndarray) -> np.ndarray:
+    def _by_lane(self, rows: np.ndarray) -> np.ndarray:
+        """(time, output, lane) for `rows` (time, variable, run)."""
+        _, runs, windows = self.x.shape
+        by_window = rows.reshape(len(rows), windows, -1, runs).transpose(0, 2, 3, 1)
+        by_lane = np.zeros((*by_window.shape[:2], self.lanes))
+        by_lane[:, :, : runs * windows] = by_window.reshape(*by_window.shape[:2], -1)
+        return by_lane
+
+    def _close_loop(
+        self, readout: np.ndarray, exact: bool, gain: float, limits: np.ndarray, outputs: np.ndarray
+    ) -> np.ndarray:
         (nodes, runs, windows), (steps, size, _) = self.x.shape, outputs.shape
         assert readout.shape in ((size, nodes), (self._variables, nodes))
         by_window = np.ascontiguousarray(readout.reshape(-1, size, nodes).transpose(1, 2, 0))
         with one_thread():
-            kernels.run_free(self._machine, by_window, exact, self._from_outputs, gain, outputs)
+            kernels.run_free(self._machine, by_window, exact, self._from_outputs, gain, limits, outputs)
         used = outputs[:, :, : runs * windows].reshape(steps, size, runs, windows)
         return used.transpose(0, 3, 1, 2).reshape(steps, self._variables, runs)

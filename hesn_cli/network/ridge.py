@@ -5,12 +5,12 @@ every β. The normal equations are three times cheaper than QR, but square the c
 """
 
 from abc import ABC, abstractmethod
-from contextlib import nullcontext
 
 import numpy as np
-from scipy.linalg import blas, lapack, lstsq
+from scipy.linalg import lapack, lstsq
 
 from hesn_cli.blas import one_thread
+from hesn_cli.network import gram
 from hesn_cli.network.householder import absorb
 
 EPSILON = float(np.finfo(float).eps)
@@ -61,9 +61,7 @@ class Gram(Factor):
     name = "cholesky"
 
     def add(self, rows: np.ndarray) -> None:
-        worth_threads = rows.size * len(self.matrix) > 3e8
-        with nullcontext() if worth_threads else one_thread():
-            blas.dsyrk(1.0, rows.T, beta=1.0, c=self.matrix, overwrite_c=True)
+        gram.add(self.matrix, rows)
 
     @property
     def energy(self) -> float:
@@ -75,9 +73,8 @@ class Gram(Factor):
         shift = np.full(len(matrix), ridge)
         shift[self.features :] = 1 + np.trace(matrix)  # keeps the corner YᵀY, which is not needed, definite
         matrix[np.diag_indices_from(matrix)] += shift
-        with one_thread():
-            if lapack.dpotrf(matrix, clean=False, overwrite_a=True)[1]:
-                raise IllConditionedError
+        if not gram.factorise(matrix):
+            raise IllConditionedError
 
 
 class Triangle(Factor):

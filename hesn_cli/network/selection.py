@@ -3,12 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from hesn_cli import progress
 from hesn_cli.analysis.scores import log_error, normalised_errors
 from hesn_cli.analysis.windows import Windows
+from hesn_cli.blas import share
 from hesn_cli.data.series import Samples, spread
 from hesn_cli.network.member import Member
 from hesn_cli.network.ridge import EPSILON
@@ -29,15 +31,20 @@ class Validation:
     washout: int
     runs_free: bool
 
-    def best_ridge(self, model_at: Callable[[float], Member], energy: float) -> float:
-        candidates, losses = _candidates(energy, self.runs_free), []
+    def best_ridge(self, model_at: Callable[[float], Member], energy: float, *, side_by_side: bool) -> float:
+        """Candidates that are tried `side_by_side` each hold a copy of the factor."""
+        losses = dict.fromkeys(_candidates(energy, self.runs_free), math.inf)
         loss = self._free_run_loss() if self.runs_free else self._one_step_loss()
-        with progress.task("Choosing the ridge", len(candidates)) as advance, progress.muted():
-            for beta in candidates:
-                losses.append(loss(model_at(beta)))
+
+        def attempt(*betas: float) -> None:
+            for beta in betas:
+                losses[beta] = loss(model_at(beta))
                 advance(1)
-        good_enough = np.array(losses) <= min(losses) + (0.02 if self.runs_free else 0.0005)
-        return candidates[int(good_enough.argmax())]  # of near ties, the largest is the safest
+
+        with progress.task("Choosing the ridge", len(losses)) as advance, progress.muted():
+            share([partial(attempt, beta) for beta in losses] if side_by_side else [partial(attempt, *losses)])
+        good_enough = min(losses.values()) + (0.02 if self.runs_free else 0.0005)
+        return max(beta for beta in losses if losses[beta] <= good_enough)  # of near ties, the largest is the safest
 
     def _free_run_loss(self) -> Callable[[Member], float]:
         u, end = self.samples.inputs, len(self.samples)
