@@ -242,3 +242,14 @@ def test_a_stored_run_can_forecast_within_its_training_range(cli):
         for source in [], ["--data", "d.csv"]:
             cli(f"predict runs/d --set forecast.bounded={bounded} --export out.csv", *source)
             assert (pd.read_csv("out.csv")["x"].max() < spiral.real[:800].max() + 1e-9) == bounded
+
+
+def test_a_clean_variable_does_not_stop_the_kalman_filter():
+    u = np.column_stack([hesn.generate("lorenz", 6000, dt=0.01), np.exp(0.05j * np.arange(6000))[:, None].view(float)])
+    model = hesn.fit(u[:4000], {"units": 200, "spectral_radius": 0}, {"ridge": 1e-8, "noise": 1e-3})
+    truth = u[4000:].reshape(8, 250, 5)
+    noisy = truth[:, :200] + np.random.default_rng(0).normal(size=(8, 200, 5)) * [0.2, 0.2, 0.2, 0, 0]
+    plain, kalman = (abs(model.forecast(noisy, 50, gain=gain) - truth[:, 200:]).mean() for gain in (1, "kalman"))
+    assert kalman < 0.7 * plain
+    with pytest.raises(hesn.InputError, match=r"training\.difference"):
+        hesn.fit(u, {"units": 20}, {"denoise": 1, "smooth": 1, "difference": True})

@@ -306,10 +306,12 @@ def test_a_project_that_has_moved_keeps_its_runs(cli, xyz, tmp_path, monkeypatch
     Path("old").mkdir()
     monkeypatch.chdir("old")
     save(xyz)
+    sweep = "sweep d.yaml --param theta --values 0 --seeds 1 --out s --json"
     cli("train d.yaml")
+    cli(sweep)
     monkeypatch.chdir((tmp_path / "old").rename(tmp_path / "new"))
     cli("train d.yaml")
-    assert [run.name for run in Path("runs").iterdir()] == ["d"]
+    assert [run.name for run in Path("runs").iterdir()] == ["d"] and cli(sweep).json["ran"] == 0
 
 
 def test_punctuation_needs_no_quotes_in_an_option(cli, xyz):

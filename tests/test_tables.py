@@ -312,6 +312,7 @@ def test_names_that_are_numbers(read, header, values):
         np.cumsum(U, axis=0) - U[0] + [1, 2, 3],
         np.vstack([[0, 1], (3 * U[:, :2]).round()]),
         np.vstack([[1, 1, 1], 100 * U]),
+        [1, 2, 3] * np.exp(-1.5 * np.arange(40))[:, None] + 0.01 * np.sin(np.arange(40))[:, None],
     ],
 )
 def test_an_initial_condition_in_whole_numbers_is_a_sample(read, values):
@@ -345,6 +346,7 @@ def test_unlabelled_totals_and_remarks_are_left_out(read, footer):
         np.ones((20, 3)),
         np.vstack([U, np.zeros((900, 3))]),
         np.array([[1], [3]] * 9 + [[2]]),
+        np.array([[0], [0], [1]] * 4 + [[4], [0]]),
         np.tile(3 + np.sin(0.3 * np.arange(117)[:, None]), 4).round(2),
     ],
 )

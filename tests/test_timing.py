@@ -86,3 +86,8 @@ def test_dates_that_are_not_understood_are_pointed_out(read, caplog):
 def test_an_infinite_time_is_named(read):
     with pytest.raises(InputError, match="line 201 has no valid time"):
         read({"time": np.where(ROWS < 199, ROWS, np.inf)})
+
+
+def test_rainfall_in_mm_is_no_month(read):
+    assert read({"yyyy": MONTHS.year, "month": MONTHS.month, "mm": ROWS % 7}).names == ("mm", "x")
+    assert "mm" in read({"yyyy": 1800 + ROWS, "mm": 50 * abs(NOISE)}).names

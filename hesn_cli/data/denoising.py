@@ -24,5 +24,9 @@ def denoised(u: np.ndarray) -> np.ndarray:
 
 
 def noise_in(u: np.ndarray, cleaned: np.ndarray) -> np.ndarray:
-    """The standard deviation of what cleaning took out of each variable; never 0, so that it can divide."""
-    return np.maximum((u - cleaned).std(axis=0), 1e-12 * spread(u))
+    """The standard deviation of what cleaning took out of each variable.
+
+    It has a floor, as a model of noisy variables cannot follow even a clean one exactly.
+    """
+    noise, size = (u - cleaned).std(axis=0), spread(u)
+    return np.maximum(noise, size * (1e-12 + 0.5 * np.mean(noise / size)))

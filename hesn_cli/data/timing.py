@@ -18,7 +18,7 @@ _TEMPERATURE = re.compile(r"t[\s_]*[(\[]\s*(°|º|deg)?\s*([CFK]|celsius|kelvin)
 _COUNTER = re.compile(r"no\.?|nr|n|#|id|idx|index|row|obs|step|sample|frame|unnamed.*", re.I)
 _FALLBACK = "time, if nothing else is"
 _CALENDAR = ("year", "quarter", "month", "day", "hour", "minute", "second")
-_SHORT = {"yyyy": "year", "mm": "month", "dd": "day", "hh": "hour"}
+_SHORT = {"yyyy": ("year", 9999), "mm": ("month", 12), "dd": ("day", 31), "hh": ("hour", 24)}
 _MONTHS = list(dict.fromkeys(name[:3] for name in dates.MONTHS.split()))
 _COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by their digits
 
@@ -39,7 +39,7 @@ def find_clocks(table: Table, chosen: int | str | bool | None, judged: int) -> C
     for index in [index for index, role in roles.items() if role == _FALLBACK]:
         roles[index] = None if "time" in roles.values() else "time"
     left_out = {index: role for index, role in roles.items() if role}
-    parts = _calendar_parts(columns)
+    parts = _calendar_parts(columns, judged)
     calendar = "year" in parts and bool({"month", "quarter"} & parts.keys())
     left_out |= dict.fromkeys(parts.values(), "time") if calendar else {}
     if chosen is False:
@@ -91,11 +91,18 @@ def _role(column: Column, index: int, judged: int) -> str | None:
     return _FALLBACK if index == 0 and even and len(steps) >= 50 else None
 
 
-def _calendar_parts(columns: list[Column]) -> dict[str, int]:
+def _calendar_parts(columns: list[Column], judged: int) -> dict[str, int]:
     """The columns that hold a year, a month and so on."""
     names = [column.name.lower() for column in columns]
-    if "yyyy" in names:  # elsewhere mm is rainfall
-        names = [_SHORT.get(name, name) for name in names]
+    for index, column in enumerate(columns if "yyyy" in names else []):  # mm may as well be rainfall
+        part, most = _SHORT.get(names[index], ("", 0))
+        if (
+            part
+            and part not in names
+            and column.kind == "number"
+            and np.isin(column.values[:judged], np.arange(most + 1)).all()
+        ):
+            names[index] = part
     return {
         name: index
         for index, (name, column) in enumerate(zip(names, columns, strict=True))

@@ -25,7 +25,7 @@ def conflict(folder: Path, identity: Identity, ignoring: Collection[str] = ()) -
     stray = layout.first_present(folder, layout.RUN_FILES)
     if not (folder / CONFIG).exists():
         return stray and f"it has a {stray} but no {CONFIG}"
-    if identity.checksum and (folder / DATA).exists():  # the contents decide, so that a project can move
+    if identity.checksum and (folder / DATA).exists():  # config.yaml has no checksum to go by, but data.h5 has
         ignoring = (*ignoring, "data.file")
     try:
         stamped = (_identity_of(folder / name) for name in STAMPED if (folder / name).exists())

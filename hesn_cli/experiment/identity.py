@@ -27,6 +27,8 @@ class Identity:
 
     def difference(self, other: "Identity", ignoring: Collection[str] = ()) -> str | None:
         """In words, one way in which `other` differs, outside the sections and keys to be ignored."""
+        if self.checksum and other.checksum:  # the contents decide, so that a project can move
+            ignoring = (*ignoring, "data.file")
         ours, theirs = flat(self.config.as_dict()), flat(other.config.as_dict())
         for key in ours | theirs:
             if ours.get(key) != theirs.get(key) and not any(f"{key}.".startswith(f"{part}.") for part in ignoring):

@@ -5,9 +5,10 @@ from collections.abc import Callable
 import numpy as np
 
 from hesn_cli.config.schema import Ridge, Training
+from hesn_cli.errors import InputError
 from hesn_cli.network.lesson import Lesson
 from hesn_cli.network.member import Member
-from hesn_cli.network.smoothing import follows, smoothed
+from hesn_cli.network.smoothing import followed, smoothed
 from hesn_cli.streams import Stream
 
 GAIN = 0.1
@@ -27,13 +28,17 @@ def through_noise(
     for remaining in reversed(range(training.denoise + training.smooth)):
         stronger = training.model_copy(update={"noise": training.noise * NOISE_PER_ROUND**remaining})
         member = lesson(stronger, cleaned=cleaned).members([beta])[beta]
+        if training.smooth and member.coding.differenced.any():
+            raise InputError(
+                "smoothing needs levels, not changes. Set training.difference to false.", "training.smooth"
+            )
         if not remaining or member.coding.differenced.any():
             continue
         noise = noise_in(noisy, cleaned)
         smooths = remaining <= training.smooth
         orbit = smoothed(member, noisy, noise, washout, random) if smooths else _nudged(member, noisy, washout)
-        if follows(orbit, noisy, noise):
-            cleaned = orbit if smooths else orbit + denoised(noisy - orbit)
+        if (kept := followed(orbit, noisy, noise)).any():
+            cleaned = np.where(kept, orbit if smooths else orbit + denoised(noisy - orbit), cleaned)
     return member
 
 

@@ -20,7 +20,7 @@ DOUBT = 0.04  # what the model is taken to miss in a step, as a share of the noi
 
 
 def filtered(member: Member, histories: np.ndarray) -> np.ndarray:
-    """Each history (time, variable) smoothed on its own, or as it was if the model cannot follow it."""
+    """Each history (time, variable) smoothed on its own, except for variables that the model cannot follow."""
     if member.coding.differenced.any():
         raise InputError("a Kalman filter needs levels, but the model reads changes. Give a number.", "forecast.gain")
     if (rows := histories.shape[1]) < 2 * LAG:
@@ -32,15 +32,14 @@ def filtered(member: Member, histories: np.ndarray) -> np.ndarray:
         for history in cleaned:
             noise = noise_in(history, denoised(history))
             orbit = smoothed(member, history, noise, rows // 4, Stream.SMOOTHING.of(0))
-            if follows(orbit, history, noise):
-                history[:] = orbit
+            np.copyto(history, orbit, where=followed(orbit, history, noise))
             advance(1)
     return cleaned
 
 
-def follows(orbit: np.ndarray, u: np.ndarray, noise: np.ndarray) -> bool:
-    """False if the model lost track of the rows."""
-    return bool(np.mean(((u - orbit) / noise) ** 2) < 4)
+def followed(orbit: np.ndarray, u: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """Which variables the model kept track of."""
+    return np.mean(((u - orbit) / noise) ** 2, axis=0) < 4
 
 
 def smoothed(member: Member, u: np.ndarray, noise: np.ndarray, washout: int, random: np.random.Generator) -> np.ndarray:

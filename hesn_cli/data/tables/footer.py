@@ -51,7 +51,7 @@ def sums_up(columns: list[Column], row: int) -> bool:
         return False
     numbers = [(c.values[:row], c.values[row]) for c in columns if c.kind == "number" and np.isfinite(c.values[row])]
     sums = all(abs(np.nansum(above) - value) <= rounding(value) for above, value in numbers)
-    if sums and any(np.count_nonzero(above) > 3 and not (abs(above) >= abs(value)).any() for above, value in numbers):
+    if sums and any(not (abs(above) >= abs(value)).any() and len(np.unique(above)) > 3 for above, value in numbers):
         return True
     averages = all(
         abs(np.nansum(above) / (above == above).sum() - value) <= rounding(value) for above, value in numbers

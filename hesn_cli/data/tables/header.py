@@ -125,11 +125,12 @@ def are_labels(rows: list[Row]) -> bool:
     mark = decimal_mark(cell for row in rows for cell in row.cells[:50]) or "."
     values = np.array([[number(row.cells[i], mark) for i in filled] for row in rows if row.filled == filled])
     values = values[np.isfinite(values).all(axis=1)]
-    rising = (np.diff(values[:1]) > 0).all() if len(filled) > 1 else numbered(top)
-    if len(values) < 10 or not rising or (values[1:] % 1 == 0).all(axis=1).mean() > 0.1:
+    large = (values[:1] >= 10).all() and (np.diff(values[:1]) > 0).all()  # such as wavelengths or depths
+    plausible = numbered(top) or (len(filled) > 1 and (large or numbered(top, 1)))
+    if len(values) < 10 or not plausible or (values[1:] % 1 == 0).all(axis=1).mean() > 0.1:
         return False
     steps, bends = (np.abs(np.diff(values, order, axis=0)) for order in (1, 2))
-    abrupt = (bends[0] > 3 * bends[1:].max(axis=0) + 0.1 * steps[1:].max(axis=0)).any()
+    abrupt = (bends[0] > 10 * bends[1:].max(axis=0) + 0.1 * steps[1:].max(axis=0)).any()
     rough = ((steps[1:] ** 2).mean(axis=0) > 1.2 * values[1:].var(axis=0)).all()  # then no row leads on to the next
     return bool(abrupt or (rough and len(filled) > 1 and (numbered(top) or numbered(top, 1))))
 
