@@ -1,9 +1,11 @@
 """What a sweep found: a median and interval for each point, the best one, and how sure that is."""
 
 import json
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 from typing import Any
 
 from hesn_cli.analysis.statistics import MIN_PAIRS, differ, median_interval
@@ -12,6 +14,7 @@ from hesn_cli.studies.trials import Result
 
 # An error of 1000 standard deviations stands in for infinity, which JSON and the bootstrap cannot take.
 WORST = {"valid_steps": 0.0, "normalised_mae": 1000.0}
+WORST_LOSS = 10.0
 
 
 @dataclass(frozen=True)
@@ -23,6 +26,7 @@ class Row:
     high: float
     lost: int  # trials that diverged or failed
     capped: int  # trials whose median forecast was still valid at its last step
+    loss: float  # what `hesn tune` minimises. It tells forecasts apart even if they are all capped
 
     def as_dict(self) -> dict[str, Any]:
         spread = {"median": self.median, "interval": [self.low, self.high]}
@@ -86,6 +90,19 @@ def score_of(metrics: dict[str, Any]) -> float:
     return WORST[metric] if score is None else float(score)
 
 
+def loss_of(results: Iterable[Result]) -> float:
+    """The mean logarithm of the error, over trials."""
+
+    def loss(metrics: dict[str, Any]) -> float:
+        if metrics["status"] == "failed":
+            return WORST_LOSS
+        if metrics["mode"] == "free_run":
+            return float(metrics.get("log_error", WORST_LOSS))
+        return math.log(score_of(metrics) + 1e-300)
+
+    return fmean(loss(result["metrics"]) for result in results)
+
+
 def summarise(results: Sequence[Result], keys: list[str]) -> Summary:
     by_point = defaultdict(list)
     for result in in_order(results, keys):
@@ -93,7 +110,7 @@ def summarise(results: Sequence[Result], keys: list[str]) -> Summary:
     rows, metric = [_row(own, keys) for own in by_point.values()], metric_of(results[0]["metrics"]) if results else ""
     ranked = sorted(
         (row for row in rows if row.lost < len(row.scores)),
-        key=lambda row: -row.median if metric == "valid_steps" else row.median,
+        key=lambda row: (-row.median if metric == "valid_steps" else row.median, row.loss),
     )
     return Summary(keys, metric, rows, ranked, _remarks(rows, ranked[0]) if ranked else [])
 
@@ -107,6 +124,7 @@ def _row(results: list[Result], keys: list[str]) -> Row:
         *median_interval(list(scores.values())),
         lost=sum(one["status"] != "ok" for one in metrics),
         capped=sum(one["status"] == "ok" and one.get("valid_steps") == one["steps"] for one in metrics),
+        loss=loss_of(results),
     )
 
 

@@ -5,14 +5,11 @@ again asks the same questions, and finds their answers stored.
 """
 
 import json
-import math
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
-from typing import Any
 
 import numpy as np
 import optuna
@@ -36,7 +33,6 @@ from hesn_cli.studies.validation import within_training_rows
 
 FINALISTS = 5
 FRESH_SEED, FRESH_SEEDS = 1_000_000, 10  # far from any that the search uses
-WORST_LOSS = 10.0
 
 
 @dataclass(frozen=True)
@@ -85,18 +81,6 @@ class _Bench:
         return [[result for trial in own if (result := self.store.get(trial.key))] for own in trials]
 
 
-def loss_of(metrics: dict[str, Any]) -> float:
-    if metrics["status"] == "failed":
-        return WORST_LOSS
-    if metrics["mode"] == "free_run":
-        return float(metrics.get("log_error", WORST_LOSS))
-    return math.log(summary.score_of(metrics) + 1e-300)
-
-
-def _loss(results: list[Result]) -> float:
-    return fmean(loss_of(result["metrics"]) for result in results)
-
-
 def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster, destination: Destination) -> Tuned:
     resolved = grid.points(draft, [{}], fit_here=cluster.is_local)[0].config
     settled = {key: resolved.as_dict()[key] for key in ("model", "training")}  # no default may shift with the rows
@@ -115,7 +99,7 @@ def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster
         tried = _ranked(store, range(config.seed, config.seed + budget.seeds))
         with progress.task("Comparing the finalists on more seeds"):  # the best of many is partly the luckiest
             finalists = [start, *tried[:FINALISTS]]
-            losses = map(_loss, bench.run(finalists, range(config.seed, config.seed + 3 * budget.seeds)))
+            losses = map(summary.loss_of, bench.run(finalists, range(config.seed, config.seed + 3 * budget.seeds)))
             best = finalists[int(np.argmin(list(losses)))]
         winner = draft.changed(best | {"name": f"{config.name}-best"}, "").validated()
         atomic.write_text(store.folder / BEST, yaml_text.dump(winner.as_dict()))
@@ -144,7 +128,7 @@ def _search(bench: _Bench, space: dict[str, Range], start: Settings, budget: Bud
             asked = [study.ask(distributions) for _ in range(min(budget.batch, budget.trials - done))]
             choices = [{key: own.setting(trial.params[key]) for key, own in space.items()} for trial in asked]
             for trial, results in zip(asked, bench.run(choices, range(seed, seed + budget.seeds)), strict=True):
-                study.tell(trial, _loss(results))
+                study.tell(trial, summary.loss_of(results))
             advance(len(asked))
 
 
@@ -154,5 +138,5 @@ def _ranked(store: Store, seeds: range) -> list[Settings]:
     for result in store.results().values():
         if result["seed"] in seeds:
             by_point[json.dumps(result["settings"], sort_keys=True)].append(result)
-    whole = sorted((own for own in by_point.values() if len(own) == len(seeds)), key=_loss)
+    whole = sorted((own for own in by_point.values() if len(own) == len(seeds)), key=summary.loss_of)
     return [{key: own[0]["settings"][key] for key in store.keys} for own in whole]

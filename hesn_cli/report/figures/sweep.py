@@ -17,7 +17,7 @@ def figure(summary: Summary) -> Figure:
     varied = [key for key in summary.keys if len(summary.axis(key)) > 1] or summary.keys
     score = summary.metric.replace("_", " ")
     if math.prod(len(summary.axis(key)) for key in varied) > 2 * len(summary.rows):
-        return _scattered(summary, varied, score)
+        return _scattered(summary, varied)
     result, (axes,) = blank(3.6)
     if len(varied) == 1:
         _curve(axes, summary, varied[0])
@@ -28,21 +28,21 @@ def figure(summary: Summary) -> Figure:
     return result
 
 
-def _scattered(summary: Summary, keys: list[str], score: str) -> Figure:
-    """Points that are no grid, as a search leaves them: the score against each key."""
+def _scattered(summary: Summary, keys: list[str]) -> Figure:
+    """Points that are no grid, as a search leaves them: the loss against each key."""
     rows = -(-len(keys) // 3)
     result, panels = blank(0.3 + 2 * rows, rows, min(3, len(keys)), sharey=True)
     for axes, key in zip(panels, keys, strict=False):
         numeric = [row for row in summary.ranked if is_number(row.settings[key])]
         values = np.array([row.settings[key] for row in numeric])
-        axes.plot(values, [row.median for row in numeric], ".")
-        axes.set(xlabel=key, yscale="linear" if summary.metric == "valid_steps" else "log")
+        axes.plot(values, [row.loss / math.log(10) for row in numeric], ".")
+        axes.set(xlabel=key)
         if (positive := values[values > 0]).size and positive.max() > 25 * positive.min() and key != "model.theta":
             axes.set_xscale(**({"value": "log"} if values.all() else {"value": "symlog", "linthresh": positive.min()}))
             axes.xaxis.get_major_locator().set_params(numticks=4)
     for axes in panels[len(keys) :]:
         axes.remove()
-    result.supylabel(f"median {score}", fontsize="medium")
+    result.supylabel("mean log10 of the error", fontsize="medium")
     return result
 
 
