@@ -38,7 +38,10 @@ def _scattered(summary: Summary, keys: list[str]) -> Figure:
         axes.plot(values, [row.loss / math.log(10) for row in numeric], ".")
         axes.set(xlabel=key)
         if (positive := values[values > 0]).size and positive.max() > 25 * positive.min() and key != "model.theta":
-            axes.set_xscale(**({"value": "log"} if values.all() else {"value": "symlog", "linthresh": positive.min()}))
+            if values.all():
+                axes.set_xscale("log")
+            else:  # with room for the label of 0
+                axes.set_xscale("symlog", linthresh=positive.min(), linscale=np.ptp(np.log10(positive)) / 3)
             axes.xaxis.get_major_locator().set_params(numticks=4)
     for axes in panels[len(keys) :]:
         axes.remove()
