@@ -13,7 +13,10 @@ from hesn_cli.errors import InputError
 ROWS = np.arange(200)
 NOISE = np.random.default_rng(0).normal(size=200)
 HOURS = pd.date_range("2020-01-30", periods=200, freq="h")
+DAYS = pd.date_range("2020-09-30", periods=200)
+WEEKS = pd.date_range("2019-01-07", periods=200, freq="7D")
 MONTHS = pd.date_range("1990-01-01", periods=200, freq="MS")
+QUARTERS = pd.date_range("1950-01-01", periods=200, freq="QS")
 
 
 @pytest.fixture
@@ -50,6 +53,8 @@ def test_a_rising_measurement_is_a_variable(read, columns):
         ({"T (s)": 7 + ROWS + 0.01 * NOISE}, 1),
         ({"time": 1_700_010_100 + 100 * ROWS}, 100),
         ({"time": 200_001 + ROWS}, 1),
+        ({"time": 2019.01 + 0.01 * ROWS}, 0.01),
+        ({"time": 2_458_484 + ROWS}, 1),
     ],
 )
 def test_a_clock_is_time(read, columns, dt):
@@ -65,6 +70,20 @@ def test_a_clock_is_time(read, columns, dt):
         ({"month": MONTHS.strftime("%Y%m")}, MONTHS),
         ({"Year": MONTHS.year, "Month": MONTHS.strftime("%B")}, MONTHS),
         ({"YYYY": HOURS.year, "MM": HOURS.month, "DD": HOURS.day, "HH": HOURS.hour}, HOURS),
+        ({"YEAR": HOURS.year, "MO": HOURS.month, "DY": HOURS.day, "HR": HOURS.hour}, HOURS),
+        ({"yr": MONTHS.year, "mon": MONTHS.month}, MONTHS),
+        ({"year": QUARTERS.year, "quarter": QUARTERS.quarter}, QUARTERS),
+        ({"YEAR": DAYS.year, "DOY": DAYS.day_of_year}, DAYS),
+        ({"year": DAYS.year, "day": DAYS.day_of_year}, DAYS),
+        ({"year": DAYS.year, "month": DAYS.month, "Day of year": DAYS.day_of_year}, DAYS),
+        ({"Year": HOURS.year, "DoY": HOURS.day_of_year, "Hour": HOURS.hour}, HOURS),
+        ({"year": WEEKS.strftime("%G"), "week": WEEKS.strftime("%V")}, WEEKS),
+        ({"year": DAYS.strftime("%G"), "week": DAYS.strftime("%V"), "day": DAYS.strftime("%u")}, DAYS),
+        ({"year": WEEKS.year, "week": WEEKS.strftime("%V"), "date": WEEKS}, WEEKS),
+        ({"date": DAYS.strftime("%Y%j")}, DAYS),
+        ({"Monat": MONTHS.strftime("%m.%Y")}, MONTHS),
+        ({"Date": MONTHS.strftime("%Y.%m")}, MONTHS),
+        ({"Date": HOURS.date, "hr": HOURS.hour}, HOURS),
         ({"Date": HOURS.date, "Hour": HOURS.hour}, HOURS),
         ({"Date": HOURS, "Year": HOURS.year, "Month": HOURS.month}, HOURS),
     ],
@@ -91,3 +110,12 @@ def test_an_infinite_time_is_named(read):
 def test_rainfall_in_mm_is_no_month(read):
     assert read({"yyyy": MONTHS.year, "month": MONTHS.month, "mm": ROWS % 7}).names == ("mm", "x")
     assert "mm" in read({"yyyy": 1800 + ROWS, "mm": 50 * abs(NOISE)}).names
+
+
+def test_what_only_sounds_like_a_calendar_is_a_variable(read):
+    assert read({"year": 1800 + ROWS, "doy": 100 + ROWS % 7}).names == ("doy", "x")  # the day of first bloom
+    assert read({"year": MONTHS.year, "month": MONTHS.month, "HR": 60 + ROWS % 7, "dy": NOISE}).names[:2] == (
+        "HR",
+        "dy",
+    )
+    assert read({"year": 2000 + ROWS // 50, "day": 1 + 7 * ROWS}).dt == 7  # days since the start

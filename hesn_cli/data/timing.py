@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from hesn_cli.data import calendars
 from hesn_cli.data.series import Times, find_columns
-from hesn_cli.data.tables import dates
 from hesn_cli.data.tables.table import Column, Table
 from hesn_cli.errors import InputError
 
@@ -17,10 +17,6 @@ _MAYBE_TIME = re.compile(rf"(t|times|sec|seconds?|ms|minutes?|hours?|days?|weeks
 _TEMPERATURE = re.compile(r"t[\s_]*[(\[]\s*(°|º|deg)?\s*([CFK]|celsius|kelvin)\s*[)\]]", re.I)
 _COUNTER = re.compile(r"no\.?|nr|n|#|id|idx|index|row|obs|step|sample|frame|unnamed.*", re.I)
 _FALLBACK = "time, if nothing else is"
-_CALENDAR = ("year", "quarter", "month", "day", "hour", "minute", "second")
-_SHORT = {"yyyy": ("year", 9999), "mm": ("month", 12), "dd": ("day", 31), "hh": ("hour", 24)}
-_MONTHS = list(dict.fromkeys(name[:3] for name in dates.MONTHS.split()))
-_COMPACT = {6: "%Y%m", 8: "%Y%m%d", 10: "%Y%m%d%H", 12: "%Y%m%d%H%M", 14: "%Y%m%d%H%M%S"}  # by their digits
 
 EVEN_WITHIN = 0.25  # of the usual step, which allows for rounded stamps and the lengths of months
 _DAY = np.timedelta64(1, "D")
@@ -39,15 +35,16 @@ def find_clocks(table: Table, chosen: int | str | bool | None, judged: int) -> C
     for index in [index for index, role in roles.items() if role == _FALLBACK]:
         roles[index] = None if "time" in roles.values() else "time"
     left_out = {index: role for index, role in roles.items() if role}
-    parts = _calendar_parts(columns, judged)
-    calendar = "year" in parts and bool({"month", "quarter"} & parts.keys())
+    parts = calendars.find_parts(columns, judged)
+    numbers = {name: calendars.numbered(columns[index]) for name, index in parts.items()}
+    calendar = calendars.are_dates(numbers, judged)
     left_out |= dict.fromkeys(parts.values(), "time") if calendar else {}
     if chosen is False:
         return Clocks(None, left_out)
     if chosen is None and calendar:
-        times = _assembled({name: _numbered(columns[index]) for name, index in parts.items()})
+        times = Times("time", calendars.assembled(numbers))
         dated = [_times_in(column) for column in columns if column.kind == "date" and not column.fault]
-        return Clocks(max([times, *dated], key=lambda own: _distinct(own, judged)), left_out)
+        return Clocks(max([*dated, times], key=lambda own: _distinct(own, judged)), left_out)
     named = find_columns([chosen], [column.name for column in columns], "data.time") if chosen else []
     for index in named or [index for index, role in left_out.items() if role == "time"]:
         if (column := columns[index]).fault or column.kind == "text":
@@ -68,9 +65,9 @@ def named_like_time(column: Column) -> bool:
 def _role(column: Column, index: int, judged: int) -> str | None:
     if column.kind != "number":
         return "time" if column.kind == "date" else None
-    if named_like_time(column):
-        return "time"
     values = column.values[:judged]
+    if named_like_time(column) or calendars.dotted(values[:13]) is not None:
+        return "time"
     if not len(steps := np.diff(values)) or _TEMPERATURE.fullmatch(column.name):
         return None
     steady = (steps > 0).all() or (steps < 0).all()
@@ -91,35 +88,6 @@ def _role(column: Column, index: int, judged: int) -> str | None:
     return _FALLBACK if index == 0 and even and len(steps) >= 50 else None
 
 
-def _calendar_parts(columns: list[Column], judged: int) -> dict[str, int]:
-    """The columns that hold a year, a month and so on."""
-    names = [column.name.lower() for column in columns]
-    for index, column in enumerate(columns if "yyyy" in names else []):  # mm may as well be rainfall
-        part, most = _SHORT.get(names[index], ("", 0))
-        if (
-            part
-            and part not in names
-            and column.kind == "number"
-            and np.isin(column.values[:judged], np.arange(most + 1)).all()
-        ):
-            names[index] = part
-    return {
-        name: index
-        for index, (name, column) in enumerate(zip(names, columns, strict=True))
-        if name in _CALENDAR and (column.kind == "number" or (name == "month" and _names_months(column)))
-    }
-
-
-def _names_months(column: Column) -> bool:
-    return column.kind == "text" and all(str(cell)[:3].lower() in _MONTHS for cell in set(column.values) - {None})
-
-
-def _numbered(part: Column) -> np.ndarray:
-    if part.kind == "number":
-        return part.values
-    return np.array([_MONTHS.index(cell[:3].lower()) + 1 if cell else np.nan for cell in part.values])
-
-
 def _distinct(times: Times, judged: int) -> int:
     return len(np.unique(times.values[:judged]))
 
@@ -132,26 +100,10 @@ def _repeats_days(times: Times, judged: int) -> bool:
 
 
 def _times_in(column: Column) -> Times:
-    """Numbers such as 202401 and 2024013118 are dates, if every one of them is."""
-    values = column.values
-    if column.kind == "number" and (pattern := _COMPACT.get(digits := len(f"{values[0]:.0f}"))):
-        years = values / 10.0 ** (digits - 4)
-        if ((years > 1500) & (years < 2200)).all() and (values % 1 == 0).all():
-            for some in values[:200], values:  # most Unix times fail early
-                stamps = dates.convert(some.astype(np.int64).astype(str), pattern)
-                if np.isnat(stamps).any():
-                    break
-            else:
-                values = stamps
-    return Times(column.name, values, column.utc)
-
-
-def _assembled(parts: dict[str, np.ndarray]) -> Times:
-    import pandas as pd
-
-    month = {"month": 3 * parts.pop("quarter") - 2} if "quarter" in parts else {}
-    stamps = pd.to_datetime(pd.DataFrame({"day": 1} | month | parts), errors="coerce")
-    return Times("time", stamps.to_numpy("datetime64[us]"))
+    for reading in (calendars.compact, calendars.dotted) if column.kind == "number" else ():
+        if (stamps := reading(column.values)) is not None:
+            return Times(column.name, stamps)
+    return Times(column.name, column.values, column.utc)
 
 
 def runs_backwards(times: Times) -> bool:
