@@ -4,7 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MIN_WARM_UP = 100
+
+def warm_up(washout: int) -> int:
+    """The rows that a reservoir reads before it is scored."""
+    return max(washout, 100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,7 +21,7 @@ class Windows:
         """Up to `count` distinct windows, evenly spread from row `first` so that the last ends at row `end`."""
         last = max(first, end - steps)
         starts = np.linspace(first, last, min(count, last - first + 1)).round().astype(np.int64)
-        return cls(starts, steps, min(first, max(washout, MIN_WARM_UP)))
+        return cls(starts, steps, min(first, warm_up(washout)))
 
     def histories(self, u: np.ndarray) -> np.ndarray:
         return np.stack([u[start - self.warm_up : start] for start in self.starts])

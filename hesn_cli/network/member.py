@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from hesn_cli import progress
-from hesn_cli.analysis.windows import MIN_WARM_UP
+from hesn_cli.analysis.windows import warm_up
 from hesn_cli.blas import one_thread, share
 from hesn_cli.errors import InputError
 from hesn_cli.network.coding import Coding
@@ -84,7 +84,7 @@ class Member:
     def estimate(self, u: np.ndarray, first: int, end: int, washout: int) -> np.ndarray:
         """The targets at rows `first` to `end`, each from the rows of `u` up to `lead` before it."""
         lead = self.coding.lead
-        begin = max(0, first - lead + 1 - max(washout, MIN_WARM_UP))
+        begin = max(0, first - lead + 1 - warm_up(washout))
         return self.predict(u[begin : end - lead])[first - lead - begin :]
 
     def states(self, u: np.ndarray) -> Iterator[np.ndarray]:
