@@ -176,6 +176,8 @@ def test_predict_continues_new_data_by_name(cli, xyz, lorenz):
     assert list(out) == ["t", "x", "y", "z"] and out.t[0] == 17.0
     np.testing.assert_allclose(out[["x", "y", "z"]], lorenz[3500:3520], atol=0.05)
     assert "overwrite" in cli("predict runs/d --data new.csv --export new.csv", code=2).err
+    assert "end in .csv" in cli("predict runs/d --data new.csv --steps 21 --export out.xlsx", code=2).err
+    assert not list(Path("runs/d").rglob("21-steps*"))
     for frame, message in (
         (new.drop(columns="y"), "'y'"),
         (new[::2], "Resample"),

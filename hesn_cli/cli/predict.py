@@ -27,6 +27,8 @@ def predict(
         from hesn_cli.report import export as csv
         from hesn_cli.report import scores
 
+        if export:
+            csv.check_name(export)
         draft, home = experiment.draft_of(target)
         if home and out and out.resolve() != home.resolve():
             raise InputError(f"--out names the run folder, and so does {target}. To write elsewhere, use --export.")

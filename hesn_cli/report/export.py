@@ -28,10 +28,13 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
         writer.writerows(rows)
 
 
-def check_destination(path: Path, checksums: list[str | None]) -> None:
-    """`checksums` are those of the data files, wherever they may have moved."""
+def check_name(path: Path) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(f"--export {path}: the name should end in .csv.")
+
+
+def check_destination(path: Path, checksums: list[str | None]) -> None:
+    """`checksums` are those of the data files, wherever they may have moved."""
     if (path.is_file() and files.checksum_of(path) in checksums) or (
         path.name == layout.RESULTS and path.with_name(layout.SWEEP).exists()
     ):
