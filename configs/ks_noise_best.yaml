@@ -16,8 +16,8 @@ training:
   washout: 300
   stride: 4
   denoise: 8
-  smooth: 3
-  noise: 5e-5             # in the last round; the noise that cleaning leaves would be learnt as dynamics
+  smooth: 8
+  noise: 1.1e-5           # in the last round; the noise that cleaning leaves would be learnt as dynamics
   ridge: 1e-8
 forecast:
   steps: 1500
