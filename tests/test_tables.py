@@ -165,7 +165,7 @@ def test_faults(read, content, kind, message):
         ("a.csv", 'x,y\n1,"2\n3,4\n', "line 2 .*quote"),
         ("a.csv", "°C\n1\n".encode("cp1252"), "0xb0.*data.encoding"),
         ("a.csv", "x\n1\n".encode("utf-16-le"), "data.encoding"),
-        ("a.csv.gz", gzip.compress(b"x\n1\n2\n")[:-12], "cannot be read"),
+        ("a.csv.gz", gzip.compress(b"x\n1\n2\n", mtime=0)[:-12], "cannot be read"),  # the bytes name the test
         ("a.xls", "junk", "Save the data as"),
         *[(f"a.{suffix}", "junk", "cannot be read") for suffix in ("xlsx", "npy", "npz", "mat", "h5")],
         ("a.npy", lambda path: np.save(path, np.ones((2, 2, 2))), r"shape \(2, 2, 2\)"),
