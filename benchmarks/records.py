@@ -34,7 +34,7 @@ LONG_RUN = 1000  # Lyapunov times
 # Seeds, and long runs for each. The slowest come first, so that the workers finish together.
 RECORDS = {
     "ks_best": (5, 4),
-    "ks_large": (5, 0),
+    "ks_large": (5, 4),
     "ks_noise_best": (5, 4),
     "ks_noise": (5, 0),
     "ks": (5, 0),
