@@ -20,8 +20,8 @@ from hesn_cli.config import loader
 from hesn_cli.config.schema import Config
 from hesn_cli.data.series import Series
 from hesn_cli.experiment import metrics, stages
+from hesn_cli.experiment.claims import Destination
 from hesn_cli.experiment.identity import identify, read_file
-from hesn_cli.experiment.layout import Destination
 from hesn_cli.network.model import Model
 from hesn_cli.report.sheets import Cell, Sheet
 from hesn_cli.studies import space, tune

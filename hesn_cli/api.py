@@ -9,15 +9,18 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hesn_cli.config.defaults import UNSETTLED, Traits
-from hesn_cli.config.schema import Config, Fit, Forecast
+from hesn_cli.config.loader import Draft
+from hesn_cli.config.schema import Fit, Forecast
 from hesn_cli.config.systems import System
+from hesn_cli.config.unused import unused
 from hesn_cli.config.validation import validate
 from hesn_cli.data import systems
 from hesn_cli.data.probing import probe
-from hesn_cli.data.series import Samples, as_samples
+from hesn_cli.data.series import Samples, as_samples, take
 from hesn_cli.errors import InputError
 from hesn_cli.network import training as network_training
 from hesn_cli.network.model import Model
+from hesn_cli.version import note_other_versions
 
 __all__ = ["Model", "fit", "generate", "load", "save"]
 
@@ -39,6 +42,9 @@ def fit(
     estimate the targets, by default `u` itself, that many rows ahead, for `Model.predict`.
     """
     settings = validate(Fit, {"model": model, "training": training, "seed": seed})
+    for key, why in unused(settings).items():
+        if not why.is_default:
+            raise InputError(f"{key} cannot apply: {why.reason}. Remove it.")
     samples = Samples.of(as_samples(u, "u"))
     if samples.inputs.shape[1] > 10 * len(samples):
         raise InputError(f"u has shape {samples.inputs.shape}, but time should come first. Pass u.T.")
@@ -61,22 +67,32 @@ def generate(system: str, steps: int, seed: int = 0, **parameters: Any) -> np.nd
     """`steps` samples (time, variable) of a built-in system. `parameters` are the keys of the `data` section."""
     if not (isinstance(steps, Real) and steps >= 1):
         raise InputError(f"steps is {steps!r}, but should be a whole number, 1 or more.")
-    config = validate(Config, {"data": {"system": system, **parameters}, "forecast": {"steps": steps}, "seed": seed})
+    for key in parameters.keys() & {"targets", "held_out"}:
+        raise InputError(f"{key} cannot apply: generate returns one series. Choose its variables with columns.")
+    values = {"data": {"system": system, **parameters}, "forecast": {"steps": steps}, "seed": seed}
+    config = Draft(values).checked().validated()
     assert isinstance(config.data, System)
-    return systems.generate(config.data, config.forecast_rows, seed).observed(config.data.noise, seed)
+    series = systems.generate(config.data, config.forecast_rows, seed)
+    return take(series.observed(config.data.noise, seed), series.inputs)
 
 
 def load(path: str | PathLike[str]) -> Model:
     """The model in a run folder, or in a file that `save` wrote."""
     from hesn_cli.experiment import hdf5, layout
 
-    return hdf5.read_model(Path(path) / layout.MODEL if Path(path).is_dir() else Path(path))
+    file = Path(path) / layout.MODEL if Path(path).is_dir() else Path(path)
+    model = hdf5.read_model(file)
+    note_other_versions(path, [hdf5.read_version(file)])
+    return model
 
 
 def save(model: Model, path: str | PathLike[str], *, overwrite: bool = False) -> None:
-    """Write a model to one HDF5 file."""
+    """Write a model to one HDF5 file. With `overwrite`, it may replace another saved model, and nothing else."""
     from hesn_cli.experiment import hdf5
 
-    if Path(path).exists() and not overwrite:
+    path = Path(path)
+    if path.exists() and not overwrite:
         raise InputError(f"{path} exists. Pass overwrite=True to replace it.")
-    hdf5.write_model(Path(path), {}, model)
+    if path.exists() and path.stat().st_size and not hdf5.is_saved_model(path):
+        raise InputError(f"{path} is not a model that hesn.save wrote, so it is kept. Choose another name.")
+    hdf5.write_model(path, {}, model)

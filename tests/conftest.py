@@ -13,6 +13,7 @@ import hesn_cli as hesn
 from hesn_cli.cli import app
 
 ROOT = Path(__file__).parents[1]
+FORMAT_1 = ROOT / "tests/fixtures/format-1"
 
 SMALL = """\
 name: small

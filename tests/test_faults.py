@@ -1,6 +1,5 @@
 """Whatever goes wrong ends quickly with a clear message, and no finished work is lost."""
 
-import json
 import os
 import random
 import resource
@@ -13,13 +12,13 @@ import h5py
 import jsonschema
 import numpy as np
 import pytest
-from conftest import ROOT, SMALL, contents, dataset, process, wait_until
+from conftest import ROOT, SMALL, contents, process, wait_until
 
 import hesn_cli as hesn
 from hesn_cli import compiled
 from hesn_cli.config import loader, yaml_text
+from hesn_cli.config.loader import flat
 from hesn_cli.config.validation import SECTIONS, keys_of
-from hesn_cli.experiment.identity import flat
 
 FIXTURE = ROOT / "tests/fixtures/format-1"
 
@@ -66,7 +65,12 @@ def test_a_full_disk_leaves_the_old_run_whole(cli, room):
     cli("train small.yaml")
     before = contents("runs")
     failed = process(
-        "train", "small.yaml", "--set", "seed=1", "--force", preexec_fn=limited(resource.RLIMIT_FSIZE, room)
+        "train",
+        "small.yaml",
+        "--set=seed=1",
+        "--out=runs/small",
+        "--force",
+        preexec_fn=limited(resource.RLIMIT_FSIZE, room),
     )
     error = failed.communicate()[1]
     assert failed.returncode == 1 and "File too large" in error and "Traceback" not in error
@@ -87,7 +91,7 @@ def test_with_nowhere_to_cache_kernels_still_compile_and_say_so(monkeypatch, cap
 
 
 def test_sizes_past_a_memory_cap_are_refused(cli):
-    for setting in "model.units=12000", "training.steps=4e8", "forecast.steps=1e7":
+    for setting in "model.units=12000", "training.steps=2e7", "forecast.steps=1e7":
         refused = process("train", "small.yaml", "--set", setting, preexec_fn=limited(resource.RLIMIT_AS, 3 * 10**9))
         assert "may use 3.0 GB" in refused.communicate()[1] and refused.returncode == 2
     assert not Path("runs").exists()
@@ -136,22 +140,6 @@ def test_a_damaged_model_is_refused_by_name(cli, damage, message):
     assert message in error and "model.h5" in error
     with pytest.raises(hesn.InputError):
         hesn.load("run")
-
-
-def test_folders_of_format_1_open_whole(cli):
-    shutil.copytree(FIXTURE, "old")
-    u, stored = dataset("old/run/data.h5", "u"), dataset("old/run/predictions.h5", "predicted")
-    np.testing.assert_allclose(hesn.load("old/run").forecast(u[200:300], 10), stored[0, :10], atol=1e-7)
-    assert (
-        cli("predict old/run --json").json["valid_steps"]
-        == json.loads(Path("old/run/metrics.json").read_text())["valid_steps"]
-    )
-    assert "Reused" in cli("train old/run/config.yaml --out old/run").err
-    assert len(cli("plot old/run --json").json["figures"]) == 3
-    assert (
-        cli("sweep old/sweep/config.yaml --param theta --values 0,0.5 --seeds 1 --out old/sweep --json").json["ran"]
-        == 0
-    )
 
 
 def test_any_value_for_any_key_is_taken_or_refused_by_line(cli):

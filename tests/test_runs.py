@@ -16,7 +16,7 @@ import hesn_cli as hesn
 from hesn_cli import machine
 from hesn_cli.experiment import hdf5
 
-FILES = {"config.yaml", "data.h5", "model.h5", "states.h5", "predictions.h5", "metrics.json"}
+FILES = {".hesn-written", "config.yaml", "data.h5", "model.h5", "states.h5", "predictions.h5", "metrics.json"}
 
 
 def test_train_stores_the_documented_folder(cli):
@@ -85,7 +85,12 @@ def test_a_different_run_never_replaces_one_without_force(cli):
     cli("train small.yaml --out runs/small --force --set model.theta=1 --set model.spectral_radius=2", code=1)
     assert contents("runs/small") == before
     cli("generate small.yaml --set seed=1 --out runs/small --force")
-    assert {path.name for path in Path("runs/small").iterdir()} == {"config.yaml", "data.h5", "notes.txt"}
+    assert {path.name for path in Path("runs/small").iterdir()} == {
+        ".hesn-written",
+        "config.yaml",
+        "data.h5",
+        "notes.txt",
+    }
 
 
 def test_commands_that_race_for_a_folder_do_not_mix(cli):

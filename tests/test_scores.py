@@ -14,7 +14,7 @@ def test_scores_match_their_definitions():
         assert scores.valid_steps[k] == next(t for t, e in enumerate(errors) if np.mean((e / sigma) ** 2) ** 0.5 > 0.4)
         for v in range(3):
             assert scores.effective_steps[k, v] == next(t for t, e in enumerate(errors) if abs(e[v]) > 0.4 * sigma[v])
-        np.testing.assert_allclose(scores.mse[k], [(errors[:h] ** 2).mean(axis=0) for h in (10, 25, 60)])
+        np.testing.assert_allclose(scores.rmse[k] ** 2, [(errors[:h] ** 2).mean(axis=0) for h in (10, 25, 60)])
 
 
 def test_divergence_ends_the_valid_time_and_a_short_truth_ends_the_scoring():
@@ -22,7 +22,7 @@ def test_divergence_ends_the_valid_time_and_a_short_truth_ends_the_scoring():
     predicted[1, 3:] = truth[:, 8:] = np.nan
     scores = score(predicted, truth, np.ones(1), 0.4, [3])
     assert scores.steps == 8 and scores.valid_steps.tolist() == [8, 3] and scores.diverged_at.tolist() == [0, 4]
-    assert np.isfinite(scores.mse[1, 0, 0]) and scores.mse[1, 1, 0] > 1e300
+    assert np.isfinite(scores.rmse[1, 0, 0] ** 2) and np.isinf(scores.rmse[1, 1, 0])
 
 
 def test_windows_begin_at_the_first_held_out_row_and_never_repeat():
@@ -39,4 +39,4 @@ def test_a_gap_in_the_truth_is_no_valid_time():
     truth[1, 0] = 0
     scores = score(predicted, truth, np.ones(1), 0.4, [3])
     assert scores.valid_steps.tolist() == scores.effective_steps.ravel().tolist() == [0, 1]
-    assert np.isnan(scores.mse[0, 0, 0]) and scores.mse[0, 1, 0] == 1
+    assert np.isnan(scores.rmse[0, 0, 0] ** 2) and scores.rmse[0, 1, 0] == 1

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hesn_cli.data.series import unit_of
+
 # Members share their training rows and so some of their errors: they must agree more closely than the threshold.
 AGREEMENT = 0.25
 
@@ -17,7 +19,7 @@ class Scores:
     valid_steps: np.ndarray  # (start)
     effective_steps: np.ndarray  # (start, variable): the H-ESN paper's effective prediction time
     horizons: list[int]
-    mse: np.ndarray  # (start, horizon, variable), over the steps up to the horizon; infinite after divergence
+    rmse: np.ndarray  # (start, horizon, variable), over the steps up to the horizon; infinite after divergence
     diverged_at: np.ndarray  # (start): the step, counted from 1, or 0
 
 
@@ -28,7 +30,7 @@ def score(
     steps = max(1, truth.shape[1] - int(leading(np.isnan(truth).all(axis=(0, 2))[::-1])))
     predicted, truth = predicted[:, :steps], truth[:, :steps]
     horizons = sorted({h for h in horizons or [1, 10, 100, 300, 1000, 3000] if h < steps} | {steps})
-    errors = np.ascontiguousarray(_errors(predicted, truth).transpose(0, 2, 1))
+    errors = np.ascontiguousarray((_errors(predicted, truth) / spread).transpose(0, 2, 1))
 
     def totals(values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, [0, *horizons[:-1]], axis=2, dtype=float).cumsum(axis=2)
@@ -39,18 +41,18 @@ def score(
     return Scores(
         steps=steps,
         valid_steps=_confirmed(normalised_errors(predicted, truth, spread) <= threshold, known.any(axis=1)),
-        effective_steps=_confirmed(np.abs(errors) <= threshold * spread[:, None], known),
+        effective_steps=_confirmed(np.abs(errors) <= threshold, known),
         horizons=horizons,
-        mse=mse.transpose(0, 2, 1),
+        rmse=np.sqrt(mse).transpose(0, 2, 1) * spread,
         diverged_at=np.where(lost[:, -1], lost.argmax(axis=1) + 1, 0),
     )
 
 
 def normalised_errors(predicted: np.ndarray, truth: np.ndarray, spread: np.ndarray) -> np.ndarray:
     """sqrt(mean over the measured variables of ((predicted - true) / σ)²), of shape (start, step)."""
-    errors, gaps = _errors(predicted, truth), np.isnan(truth)
+    errors, gaps = _errors(predicted, truth) / spread, np.isnan(truth)
     measured = np.maximum(len(spread) - gaps.sum(axis=2), 1) if gaps.any() else len(spread)
-    return np.sqrt((errors * errors) @ (1 / spread**2) / measured)
+    return np.sqrt(np.einsum("...i,...i", errors, errors) / measured)
 
 
 def _errors(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
@@ -63,14 +65,16 @@ def _errors(predicted: np.ndarray, truth: np.ndarray) -> np.ndarray:
 def accuracy(estimates: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
     """MAE, RMSE and R² for each variable of one-step estimates (time, variable), where the truth was measured."""
     known = ~np.isnan(truth)
+    unit = unit_of(np.where(known, truth, 0))
+    estimates, truth = estimates / unit, truth / unit
     errors, count = _errors(estimates, truth), known.sum(axis=0)
     with np.errstate(divide="ignore", invalid="ignore"):
         mse, mean = (errors**2).sum(axis=0) / count, np.nansum(truth, axis=0) / count
         variance = np.nansum((truth - mean) ** 2, axis=0) / count
         varies = variance > (1e-12 * mean) ** 2
         return {
-            "mae": np.abs(errors).sum(axis=0) / count,
-            "rmse": np.sqrt(mse),
+            "mae": unit * np.abs(errors).sum(axis=0) / count,
+            "rmse": unit * np.sqrt(mse),
             "r2": np.where(varies, 1 - mse / variance, np.nan),
         }
 

@@ -2,6 +2,7 @@
 
 import io
 import json
+import os
 import sys
 from typing import Annotated
 
@@ -47,6 +48,8 @@ def hesn(
 
 
 def main() -> None:
+    if sys.getfilesystemencoding() == "ascii":  # no other name could be opened or stored
+        os.execve(sys.executable, [sys.executable, "-m", "hesn_cli", *sys.argv[1:]], os.environ | {"PYTHONUTF8": "1"})
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")  # not every terminal has θ
     try:

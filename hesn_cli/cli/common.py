@@ -21,7 +21,7 @@ Settings = Annotated[
     typer.Option("--set", metavar="KEY=VALUE", help="Change a setting, as in model.theta=0.5. Repeatable."),
 ]
 Out = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="The run folder. By default runs/<name>.")]
-Force = Annotated[bool, typer.Option("--force", help="Replace whatever run the folder holds.")]
+Force = Annotated[bool, typer.Option("--force", help="Do the work again. With --out, replace other work there.")]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON object instead of tables.")]
 
 _BAD_PATH = (FileNotFoundError, FileExistsError, IsADirectoryError, NotADirectoryError, PermissionError)

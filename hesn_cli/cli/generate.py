@@ -8,13 +8,13 @@ def generate(
     with boundary(as_json) as reply:
         from hesn_cli.config import loader
 
-        draft = loader.read(config).with_options(settings or [])
+        draft = loader.load(config, settings)
         validated = draft.validated()
 
-        from hesn_cli.experiment import layout, run
+        from hesn_cli.experiment import claims, layout, run
 
         with draft.blamed():
-            home, series = run.generate(validated, layout.Destination(out, force))
+            home, series = run.generate(validated, claims.Destination(out, force))
         rows, variables = series.u.shape
         reply(
             {"status": "ok", "file": str(home / layout.DATA), "rows": rows, "variables": series.names, "dt": series.dt},

@@ -27,8 +27,7 @@ def init(
         path = (out / path if out.is_dir() else out) if out else path
         if data and path.resolve() == data.resolve():
             raise InputError(f"{data} would be overwritten by its own config. Give a data file, or another --out.")
-        if path.exists() and not force:
-            raise InputError(f"{path} exists. Choose another --out, or add --force to replace it.")
+        starter.check_destination(path, force)
         text = starter.starter(data, settings or [], path.parent)
         path.parent.mkdir(parents=True, exist_ok=True)
         atomic.write_text(path, text)

@@ -21,16 +21,16 @@ def lyapunov(
 ) -> None:
     """Lyapunov exponents of the system and of the trained model. A config is trained first if need be."""
     with boundary(as_json) as reply:
-        from hesn_cli.experiment import layout, predict, run, stored
+        from hesn_cli.experiment import claims, predict, run, stored
         from hesn_cli.report import exponents
 
         if not 0.01 <= length <= 100:
             raise InputError(f"--length is {length}, but should be from 0.01 to 100.")
         draft, home = predict.draft_of(target)
         if home is None or settings or out or force:
-            draft = draft.with_options(settings or [])
+            draft = draft.with_options(settings or []).checked()
             with draft.blamed():
-                outcome = run.train(draft.validated(), layout.Destination(out, force))
+                outcome = run.train(draft.validated(), claims.Destination(out, force))
             if not outcome.has_model:
                 raise HesnError(outcome.metrics["reason"])
             home = outcome.folder

@@ -33,6 +33,7 @@ def paper(
     """Regenerate the papers' tables and figures."""
     with boundary(as_json) as reply:
         from hesn_cli.config.validation import suggestion
+        from hesn_cli.experiment import ownership
         from hesn_cli.report.figures import canvas
         from hesn_cli.report.paper import FIGURES, GROUPS, ITEMS, TABLES
         from hesn_cli.studies.comparison import Study
@@ -44,6 +45,8 @@ def paper(
             raise InputError(f"{unknown[0]} is not one of the papers' items. {hint}")
         cluster = Cluster(address, jobs, partition, time, memory, account, trials_per_task)
         studies = cache(lambda name: Study.shipped(name, out, cluster, settings or [], seeds=seeds))
+        suffixes = {item: ("csv", "md", "tex") if item in TABLES else ("png", "pdf") for item in items}
+        ownership.check_writable(out / f"{item}.{suffix}" for item in items for suffix in suffixes[item])
         paths, sheets = [], []
         for item in items:
             if item in TABLES:
@@ -51,7 +54,7 @@ def paper(
                 paths += sheets[-1].write(out / item)
             else:
                 figure = FIGURES[item](studies)
-                for extension in "png", "pdf":
+                for extension in suffixes[item]:
                     paths.append(out / f"{item}.{extension}")
                     canvas.save(figure, paths[-1])
         reply({"status": "ok", "files": list(map(str, paths))}, *(sheet.terminal() for sheet in sheets))

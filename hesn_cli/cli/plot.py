@@ -29,12 +29,16 @@ def plot(
         if not run.is_dir():
             raise InputError(f"{run} is not a folder. Give one that train or sweep made, such as runs/lorenz.")
 
+        from hesn_cli.experiment import ownership
         from hesn_cli.experiment.layout import FIGURES
         from hesn_cli.report.figures import canvas, gallery
 
-        paths = []
-        for name, figure in gallery.figures(run):
-            for extension in formats or [Format.PNG]:
-                paths.append((out or run / FIGURES) / f"{name}.{extension}")
-                canvas.save(figure, paths[-1])
+        drawn = {
+            (out or run / FIGURES) / f"{name}.{extension}": figure
+            for name, figure in gallery.figures(run)
+            for extension in formats or [Format.PNG]
+        }
+        ownership.check_writable(paths := list(drawn))
+        for path, figure in drawn.items():
+            canvas.save(figure, path)
         reply({"status": "ok", "figures": list(map(str, paths))}, *map(str, paths))

@@ -39,7 +39,7 @@ def sweep(
     """Score a grid of settings over many seeds."""
     with boundary(as_json) as reply:
         from hesn_cli.config import loader
-        from hesn_cli.experiment import layout
+        from hesn_cli.experiment import claims, layout
         from hesn_cli.report import sweeps
         from hesn_cli.studies import grid, summary
         from hesn_cli.studies import sweep as study
@@ -51,7 +51,8 @@ def sweep(
         draft = loader.read(config or "lorenz").with_options(settings or [])
         draft.validated()
         choices = grid.product(grid.axes(draft, params or [], values or []))
-        outcome = study.sweep(draft, choices, seeds, cluster, layout.Destination(out, force), retry=retry)
+        grid.check_effect(draft, choices)
+        outcome = study.sweep(draft, choices, seeds, cluster, claims.Destination(out, force), retry=retry)
 
         folder, found = outcome.store.folder, summary.summarise(outcome.results, outcome.store.keys)
         status = "ok" if not outcome.missing else "queued" if detach else "incomplete"

@@ -14,14 +14,14 @@ def train(
     with boundary(as_json) as reply:
         from hesn_cli.config import loader
 
-        draft = loader.read(config).with_options(settings or [])
+        draft = loader.load(config, settings)
         validated = draft.validated()
 
-        from hesn_cli.experiment import layout, run
+        from hesn_cli.experiment import claims, run
         from hesn_cli.report import scores
 
         with draft.blamed():
-            outcome = run.train(validated, layout.Destination(out, force))
+            outcome = run.train(validated, claims.Destination(out, force))
         if not outcome.has_model:
             reply(outcome.metrics)
             raise HesnError(outcome.metrics["reason"])

@@ -12,7 +12,10 @@ log = logging.getLogger(__name__)
 
 def tune(
     config: ConfigName,
-    trials: Annotated[int, typer.Option(min=1, max=10_000, metavar="N", help="Settings to try.")] = 64,
+    trials: Annotated[
+        int | None,
+        typer.Option(min=1, max=10_000, metavar="N", help="Settings to try. By default 64, or three batches."),
+    ] = None,
     params: Annotated[
         list[str] | None, typer.Option("--param", metavar="KEY", help="Search only this. Repeatable.")
     ] = None,
@@ -36,17 +39,17 @@ def tune(
     """Search the settings within the training rows, and write best.yaml."""
     with boundary(as_json) as reply:
         from hesn_cli.config import loader
-        from hesn_cli.experiment.layout import Destination
+        from hesn_cli.experiment.claims import Destination
         from hesn_cli.report import sweeps, tuning
         from hesn_cli.studies import space, summary
         from hesn_cli.studies import tune as study
         from hesn_cli.studies.engines import Cluster
 
         cluster = Cluster(address, jobs, partition, time, memory, account, trials_per_task)
-        draft = loader.read(config).with_options(settings or [])
+        draft = loader.load(config, settings)
         with draft.blamed():
             searched = space.space(draft, draft.validated(), params or [], ranges or [])
-            tuned = study.tune(draft, searched, study.Budget(trials, seeds, batch), cluster, Destination(out, force))
+            tuned = study.tune(draft, searched, study.Budget.of(trials, seeds, batch), cluster, Destination(out, force))
         sweeps.write(tuned.store.folder, tuned.results, summary.summarise(tuned.results, tuned.store.keys))
         reply(tuning.as_dict(tuned), tuning.render(tuned), "")
         log.info("Next: %s", shlex.join(["hesn", "train", str(tuned.best_file)]))

@@ -40,7 +40,8 @@ def filled_in(given: dict[str, Any], traits: Traits) -> dict[str, Any]:
     scale = _input_scale(model, inputs)
     if "spectral_radius" not in model:
         probe = traits.probe()
-        if probe.unexplained < 0.003:  # memory would only add ways to go wrong
+        linked = any(layer.get("degree", 6) != 6 for layer in [model, *model.get("layers", [])])
+        if probe.unexplained < 0.003 and not linked:  # memory would only add ways to go wrong
             model["spectral_radius"] = 0.0
             scale = scale if local else probe.input_scale or scale / 2
         elif probe.unexplained < 0.1:

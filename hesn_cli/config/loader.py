@@ -1,19 +1,27 @@
 """From a config's name or path, and `--set` options, to a validated config."""
 
 import copy
+import logging
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 from hesn_cli.config import yaml_text
 from hesn_cli.config.schema import Config
+from hesn_cli.config.unused import Unused, unused
 from hesn_cli.config.validation import suggestion, validate
 from hesn_cli.errors import InputError
+from hesn_cli.version import __version__
 
+log = logging.getLogger(__name__)
+
+MARK = f"# Written by hesn {__version__}. To change a setting, copy this file or use --set.\n"
+MARK_OF_FORMAT_1 = "# Written by hesn. To change a setting, copy this file or use --set.\n"
 MAX_BYTES = 100_000
 _NOT_YAML = re.compile(r"[,%|@#]|[-?:]$")  # separators, date formats and missing-value codes need no quotes
 
@@ -28,9 +36,52 @@ class Draft:
     values: dict[str, Any]
     origin: str = ""
     places: Mapping[str, str] = field(default_factory=dict)
+    options: tuple[str, ...] = ()  # the keys that --set gave
+    file_values: dict[str, Any] | None = None  # `values` before any change
 
     def validated(self) -> Config:
+        """Without the settings that cannot apply. `checked` refuses those that the user asked for."""
+        return self._without(unused(config)) if unused(config := self.as_written()) else config
+
+    def as_written(self) -> Config:
         return validate(Config, self.values, self.place)
+
+    def _without(self, idle: Mapping[str, Unused]) -> Config:
+        values = copy.deepcopy(self.values)
+        for key, why in idle.items():
+            _assign(values, key, why.remainder, "")
+            if why.remainder is None:
+                *parents, last = key.split(".")
+                del reduce(lambda tree, part: tree[int(part) if isinstance(tree, list) else part], parents, values)[
+                    last
+                ]
+        return validate(Config, values, self.place)
+
+    def idle(self) -> dict[str, Unused]:
+        """The settings that have no effect."""
+        return unused(self.as_written())
+
+    def is_option(self, key: str) -> bool:
+        """Whether --set gave this key, on its own or within a section."""
+        given = any(f"{other}.".startswith(f"{key}.") for other in flat(self.values))
+        return given and any(f"{key}.".startswith(f"{option}.") for option in self.options)
+
+    def checked(self, sparing: Container[str] = ()) -> "Draft":
+        """Refuse a setting that cannot apply. One of the file's that an option makes needless is only left out."""
+        for key, why in self.idle().items():
+            if key in sparing:
+                continue
+            if self.is_option(key) or not (why.is_default or self._applied_in_the_file(key)):
+                raise InputError(f"{self.place(key)}{key} cannot apply: {why.reason}. Remove it.")
+            if not why.is_default:
+                log.info("%s is %s: %s.", key, "cut short" if why.remainder else "left out", why.reason)
+        return self
+
+    def _applied_in_the_file(self, key: str) -> bool:
+        try:
+            return self.file_values is not None and key not in Draft(self.file_values).idle()
+        except InputError:
+            return False
 
     def changed(self, settings: Mapping[str, Any], place: str) -> "Draft":
         """With the values of some dotted keys replaced."""
@@ -38,7 +89,9 @@ class Draft:
         for key, value in settings.items():
             _assign(values, key, copy.deepcopy(value), place)
             places = {other: at for other, at in places.items() if not other.startswith(f"{key}.")} | {key: place}
-        return Draft(_anchored(values, Path()), self.origin, places)
+        return replace(
+            self, values=_anchored(values, Path()), places=places, file_values=self.file_values or self.values
+        )
 
     def with_options(self, options: Iterable[str]) -> "Draft":
         """With `--set key=value` options applied."""
@@ -48,7 +101,8 @@ class Draft:
             if not (equals and key.strip() and text.strip()):
                 raise InputError(f"--set {option}: write it as key=value, such as model.theta=0.5.")
             value = text if _NOT_YAML.match(text) else yaml_text.parse(text, f"--set {key}")[0]
-            draft = draft.changed({key.strip().lower(): value}, f"--set {option}")
+            key = key.strip().lower()
+            draft = replace(draft.changed({key: value}, f"--set {option}"), options=(*draft.options, key))
         return draft
 
     def place(self, key: str) -> str:
@@ -80,8 +134,29 @@ def read(name: str | Path) -> Draft:
     values, lines = yaml_text.parse(text, origin)
     if not isinstance(values, dict):
         raise InputError(f"{origin}: holds no settings. The shortest config is `data: {{system: lorenz}}`.")
-    values = _anchored({"name": path.stem} | values, path.parent)
-    return Draft(values, origin, {key: f"{origin}:{line}" for key, line in lines.items()})
+    values = _anchored({"name": path.stem.encode(errors="replace").decode()} | values, path.parent)
+    draft = Draft(values, origin, {key: f"{origin}:{line}" for key, line in lines.items()})
+    if text.startswith(MARK_OF_FORMAT_1.encode()):  # release 0.1.0 also wrote down settings that had no effect
+        return replace(draft, values=draft.validated().as_dict())
+    return draft
+
+
+def load(name: str | Path, options: Iterable[str] | None = None) -> Draft:
+    """A config as the command line gives it: read, with its `--set` options, and checked."""
+    return read(name).with_options(options or []).checked()
+
+
+def stored(values: Any, origin: object) -> Config:
+    """The config that stored work was stamped with."""
+    return Draft(values, str(origin)).validated()
+
+
+def flat(values: Any, prefix: str = "") -> dict[str, Any]:
+    """Nested values by their dotted keys."""
+    if not isinstance(values, dict | list):
+        return {prefix[:-1]: values}
+    children = values.items() if isinstance(values, dict) else enumerate(values)
+    return {key: value for name, child in children for key, value in flat(child, f"{prefix}{name}.").items()}
 
 
 def find(name: str | Path) -> Path:

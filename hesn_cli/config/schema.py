@@ -12,12 +12,16 @@ from hesn_cli.config.sources import Data
 from hesn_cli.config.systems import System
 from hesn_cli.errors import InputError
 
+MAX_TRAINING_ROWS = 20_000_000
+
 Ridge = Annotated[NonNegative | Annotated[Literal["auto"], AnyCase], either("auto or a number, 0 or more")]
 Gain = Annotated[Rate | Annotated[Literal["kalman"], AnyCase], either("kalman or a number above 0 and at most 1")]
 
 
 class Training(Section):
-    steps: Count | None = Field(None, description="the first rows of the series, washout included")
+    steps: Annotated[Count, Field(le=MAX_TRAINING_ROWS)] | None = Field(
+        None, description="the first rows of the series, washout included"
+    )
     washout: Natural | None = Field(None, description="rows that only warm the reservoir up")
     stride: Count = Field(
         1, description="learn from every n-th row only: close rows say much the same, and each one costs"

@@ -34,5 +34,11 @@ def check_fit(network: Network, variables: int) -> None:
     require_memory(fit_bytes(network, variables), f"fitting {network.nodes:,} nodes", "model.units")
 
 
+def check_run(config: Config, variables: int) -> None:
+    check_fit(config.model, variables)
+    check_forecast(config, variables)
+    require_memory(run_bytes(config, variables), f"training on {config.training_rows:,} rows", "training.steps")
+
+
 def check_forecast(config: Config, variables: int) -> None:
     require_memory(forecast_bytes(config, variables), "the forecasts", "forecast.steps")

@@ -52,6 +52,8 @@ def read(source: DataFile, training_steps: int | None = None, like: Series | Non
     checksum = checksum_of(path)
     table = read_table(path, source)
     with _naming(path):
+        if source.date_format and not (like or any(column.kind == "date" for column in table.columns)):
+            raise InputError("data.date_format cannot apply: no column holds dates of that form.", "data.date_format")
         table, clocks = _in_time_order(table, source, training_steps)
         inputs, targets = _matching(table, clocks, like) if like else _chosen(table, clocks, source)
         columns = {index: table.columns[index] for index in dict.fromkeys(inputs + targets)}

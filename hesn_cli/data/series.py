@@ -99,8 +99,14 @@ def find_columns(wanted: Sequence[int | str], names: Sequence[str], key: str) ->
 def spread(u: np.ndarray) -> np.ndarray:
     """Each variable's standard deviation. A constant gets its own size, or 1, so that it can divide."""
     variables = np.ascontiguousarray(u.T) if u.shape[1] < 16 else u.T  # numpy is slow along a short last axis
-    constant = np.ptp(variables, axis=1) == 0
-    return np.where(constant, np.abs(u[0]) + (u[0] == 0), variables.std(axis=1))
+    low, high = variables.min(axis=1), variables.max(axis=1)
+    unit = unit_of(np.array([low, high]))
+    return np.where(low == high, np.abs(low) + (low == 0), unit * (variables / unit[:, None]).std(axis=1))
+
+
+def unit_of(u: np.ndarray) -> np.ndarray:
+    """A power of two of each variable's size. Dividing by it is exact, and keeps squares from underflowing."""
+    return np.ldexp(1.0, np.frexp(np.abs(u).max(axis=0, initial=0))[1])
 
 
 def as_numbers(values: Any, what: str) -> np.ndarray:

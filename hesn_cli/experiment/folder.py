@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import shutil
 import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
@@ -10,12 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from hesn_cli.config import loader
-from hesn_cli.config.schema import Config
-from hesn_cli.config.validation import validate
 from hesn_cli.errors import InputError
-from hesn_cli.experiment import atomic, hdf5, layout
+from hesn_cli.experiment import claims, hdf5, layout, ownership
+from hesn_cli.experiment.claims import Claim, Destination
 from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity
-from hesn_cli.experiment.layout import CONFIG, DATA, METRICS, MODEL, STAMPED, SWEEP, Destination
+from hesn_cli.experiment.layout import CONFIG, DATA, METRICS, MODEL, STAMPED, SWEEP
+from hesn_cli.version import note_other_versions
 
 
 def conflict(folder: Path, identity: Identity, ignoring: Collection[str] = ()) -> str | None:
@@ -50,44 +49,39 @@ def stored_identity(folder: Path) -> Identity:
         raise InputError(
             f"{folder} has files that do not belong with its {MODEL}: {reason}. Restore them, or train again."
         )
+    note_versions(folder)
     return identity
 
 
+def note_versions(folder: Path) -> None:
+    note_other_versions(folder, (hdf5.read_version(folder / name) for name in STAMPED if (folder / name).exists()))
+
+
 def _identity_of(path: Path) -> Identity:
-    stamp = hdf5.read_stamp(path)
-    return Identity(validate(Config, stamp.get("config"), lambda key: f"{path}: "), stamp.get("checksum"))
+    if not (stamp := hdf5.read_stamp(path)):
+        raise InputError(f"{path} is a saved model, and no part of a run.")
+    return Identity(loader.stored(stamp.get("config"), path), stamp.get("checksum"))
 
 
 @contextmanager
-def claimed(identity: Identity, destination: Destination) -> Iterator[tuple[Path, Path]]:
-    """The folder that this run will end in, and the one to work in until then.
-
-    They differ under `force`: the old run stays until its replacement is complete.
-    """
-    home = destination.preferred(identity.config.name)
-    if not (destination.force and layout.first_present(home, (CONFIG, SWEEP, *layout.RUN_FILES))):
-        home = layout.choose(identity.config.name, destination, lambda folder: _claim(folder, identity))
-        yield home, home
-        return
-    layout.check_replaceable(home, identity.config)
-    staging = home / f".replacement-{uuid.uuid4().hex}"
+def claimed(identity: Identity, destination: Destination) -> Iterator[Claim]:
+    """A folder for this run. Under --force, the old work is replaced only if the block ends without an error."""
+    config = identity.config
+    work = claims.Work(
+        name=config.name,
+        files=layout.RUN_FILES,
+        first_text=layout.config_text(config),
+        conflict=lambda folder: conflict(folder, identity),
+        key=uuid.uuid4().hex,
+        data_file=getattr(config.data, "file", None),
+    )
+    claim = claims.claim(work, destination)
     try:
-        _claim(staging, identity)
-        yield home, staging
-        layout.clear(home)
-        for name in (CONFIG, *STAMPED, METRICS):
-            if (staging / name).exists():
-                (staging / name).replace(home / name)
+        note_versions(claim.workplace)
+        yield claim
+        claim.complete()
     finally:
-        shutil.rmtree(staging, ignore_errors=True)
-
-
-def _claim(folder: Path, identity: Identity) -> str | None:
-    if not (folder / CONFIG).exists() and not conflict(folder, identity):
-        folder.mkdir(parents=True, exist_ok=True)
-        if atomic.create(folder / CONFIG, layout.config_text(identity.config)):
-            return None
-    return conflict(folder, identity)  # another command may have got there first
+        claim.abandon()
 
 
 def read_json(path: Path) -> dict[str, Any] | None:
@@ -99,4 +93,4 @@ def read_json(path: Path) -> dict[str, Any] | None:
 
 
 def write_json(path: Path, values: dict[str, Any]) -> None:
-    atomic.write_text(path, json.dumps(values, indent=2, allow_nan=False) + "\n")
+    ownership.write_text(path, json.dumps(values, indent=2, allow_nan=False) + "\n")

@@ -54,7 +54,7 @@ def _reading(path: Path) -> Iterator[h5py.File]:
                 return
     except (OSError, LookupError, AttributeError, ValueError, TypeError, RuntimeError, MemoryError) as error:
         raise InputError(
-            f"{path} is damaged or not part of a run ({error}). Train again, with --force to replace it."
+            f"{path} is damaged or not part of a run ({error}). Restore it, or delete it and train again."
         ) from None
     raise InputError(f"{path} has format version {version}, and this hesn reads up to {FORMAT_VERSION}. Upgrade hesn.")
 
@@ -62,6 +62,20 @@ def _reading(path: Path) -> Iterator[h5py.File]:
 def read_stamp(path: Path) -> Stamp:
     with _reading(path) as file:
         return dict(json.loads(file.attrs["run"]))
+
+
+def is_saved_model(path: Path) -> bool:
+    """Whether `hesn.save` wrote this file. A run's model has a stamp."""
+    try:
+        return not read_stamp(path)
+    except InputError:
+        return False
+
+
+def read_version(path: Path) -> str:
+    """The version of hesn that wrote a file."""
+    with _reading(path) as file:
+        return str(json.loads(file.attrs["versions"])["hesn"])
 
 
 def write_series(path: Path, stamp: Stamp, series: Series) -> None:
@@ -96,14 +110,19 @@ def read_series(path: Path) -> Series:
 def write_model(path: Path, stamp: Stamp, model: Model) -> None:
     """The first member is at the top, and those of an ensemble after it are in members/1, members/2, ..."""
     with _writing(path, "model", stamp) as file:
-        file.attrs["members"] = len(model.members)
+        file.attrs.update(members=len(model.members), washout=model.washout)
+        if model.last_rows is not None:
+            file["last_rows"] = model.last_rows
         for index, member in enumerate(model.members):
             _write_member(file.create_group(f"members/{index}") if index else file, member)
 
 
 def read_model(path: Path) -> Model:
     with _reading(path) as file:
-        return Model(tuple(_read_member(file[f"members/{i}"] if i else file) for i in range(file.attrs["members"])))
+        members = tuple(_read_member(file[f"members/{i}"] if i else file) for i in range(file.attrs["members"]))
+        stamped = json.loads(file.attrs["run"]).get("config", {}).get("training", {}).get("washout", 200)
+        last_rows = file["last_rows"][:] if "last_rows" in file else None
+        return Model(members, int(file.attrs.get("washout", stamped)), last_rows)
 
 
 def _write_member(group: h5py.Group, member: Member) -> None:

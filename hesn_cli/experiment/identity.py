@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from hesn_cli.config.defaults import UNSETTLED, Traits
+from hesn_cli.config.loader import Draft, flat
 from hesn_cli.config.schema import Config, Forecast
 from hesn_cli.config.sources import DataFile
 from hesn_cli.config.systems import System
@@ -38,14 +39,6 @@ class Identity:
         return None
 
 
-def flat(values: Any, prefix: str = "") -> dict[str, Any]:
-    """Nested values by their dotted keys."""
-    if not isinstance(values, dict | list):
-        return {prefix[:-1]: values}
-    children = values.items() if isinstance(values, dict) else enumerate(values)
-    return {key: value for name, child in children for key, value in flat(child, f"{prefix}{name}.").items()}
-
-
 def read_file(config: Config) -> Series | None:
     if not isinstance(config.data, DataFile):
         return None
@@ -62,11 +55,16 @@ def _read(source: DataFile, training_steps: int | None, version: tuple[int, ...]
 def identify(config: Config, file: Series | None) -> Identity:
     """With the config resolved. `file` is what `read_file` gave."""
     if file is None:
-        return Identity(config.resolved())
+        return Identity(_applied(config.resolved()))
     u = file.u[: config.resolved(len(file.u)).training_rows]
     plain = config.runs_free and not config.data.noise
     traits = Traits(len(file.inputs), lambda: probe(take(u, file.inputs)) if plain else UNSETTLED)
-    return Identity(config.resolved(len(file.u), traits), file.checksum)
+    return Identity(_applied(config.resolved(len(file.u), traits)), file.checksum)
+
+
+def _applied(config: Config) -> Config:
+    """Without the defaults that do not apply, such as the `units` of a network whose layers have their own."""
+    return Draft(config.as_dict()).validated()
 
 
 def count_variables(config: Config, file: Series | None) -> int:

@@ -1,4 +1,4 @@
-"""The contents of metrics.json. They depend on the config alone: no paths, dates or timings."""
+"""The contents of metrics.json. They depend on the config and the version alone: no paths, dates or timings."""
 
 import warnings
 from typing import Any
@@ -14,6 +14,7 @@ from hesn_cli.errors import DivergedError
 from hesn_cli.experiment import exponents, stages
 from hesn_cli.experiment.stages import Predictions
 from hesn_cli.network.model import Model
+from hesn_cli.version import __version__
 
 Metrics = dict[str, Any]
 Rivals = dict[str, np.ndarray]  # forecasts by the baselines
@@ -28,6 +29,7 @@ def measure(
     rivals = stages.baselines(config, series, predictions) if baselines else {}
     return {
         "name": config.name,
+        "version": __version__,
         "status": "ok",
         "reason": None,
         "mode": config.forecast.mode,
@@ -89,9 +91,9 @@ def _free_run(config: Config, series: Series, predictions: Predictions, sigma: n
 
 def _by_variable(scores: Scores) -> Metrics:
     with warnings.catch_warnings(action="ignore"):  # a horizon may have no measured value in any start
-        mse = (np.nanmedian if np.isnan(scores.mse).any() else np.median)(scores.mse, axis=0)
+        rmse = (np.nanmedian if np.isnan(scores.rmse).any() else np.median)(scores.rmse, axis=0)
     effective = np.median(scores.effective_steps, axis=0)
-    return {"effective_steps": effective.tolist(), "mse": _finite(mse), "rmse": _finite(np.sqrt(mse))}
+    return {"effective_steps": effective.tolist(), "mse": _finite(rmse**2), "rmse": _finite(rmse)}
 
 
 def one_step(config: Config, predictions: Predictions, sigma: np.ndarray, rivals: Rivals) -> Metrics:
@@ -120,6 +122,7 @@ def one_step(config: Config, predictions: Predictions, sigma: np.ndarray, rivals
 def without_a_model(config: Config, error: DivergedError) -> Metrics:
     return {
         "name": config.name,
+        "version": __version__,
         "status": "diverged",
         "mode": config.forecast.mode,
         "reason": str(error),

@@ -19,8 +19,11 @@ from hesn_cli.experiment.identity import Identity
 from hesn_cli.experiment.layout import DATA, MODEL
 from hesn_cli.experiment.predict import Forecast, check_same_model, store
 from hesn_cli.network.model import Model
+from hesn_cli.version import note_other_versions
 
 log = logging.getLogger(__name__)
+
+SAVED_STEPS = 100
 
 
 def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
@@ -52,6 +55,55 @@ def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
             config, predictions, known.sigma(config.training_rows), rivals
         )
     return Forecast(store(home, Identity(config, series.checksum), predictions), series, predictions, report)
+
+
+def predict_saved(path: Path, data: Path | None, options: list[str], steps: int | None) -> Forecast:
+    """Apply a model from `hesn.save` to a file, by position; with no file, go on from its own training rows."""
+    model = hdf5.read_model(path)
+    note_other_versions(path, [hdf5.read_version(path)])
+    for key in (option.partition("=")[0].strip().lower() for option in options):
+        if not (
+            key in ("forecast.gain", "forecast.steps") or (data and key.startswith("data.") and key != "data.noise")
+        ):
+            raise InputError(f"--set {key} cannot apply to a saved model, which has no config.")
+    config = loader.Draft({"data": {"file": str(data or path)}}).with_options(options).checked().validated()
+    assert isinstance(config.data, DataFile)
+    if data:
+        series = files.read(config.data)
+    elif model.last_rows is not None:
+        variables = list(range(model.last_rows.shape[1]))
+        series = Series(model.last_rows, 1.0, tuple(f"u{index + 1}" for index in variables), variables, variables)
+    else:
+        raise InputError(f"{path} holds no rows to go on from. Give a history with --data FILE.")
+    u, steps = take(series.u, series.inputs), steps or config.forecast.steps
+    if model.coding.is_closed or steps:
+        predicted, first = model.forecast(u, steps or SAVED_STEPS, gain=config.forecast.gain), len(u)
+        series = replace(series, targets=series.inputs)
+    else:
+        predicted, first = model.predict(u)[model.history_rows - 1 :], model.history_rows - 1 + model.coding.lead
+        names = [
+            series.names[series.inputs[own]] if own >= 0 else f"y{k + 1}" for k, own in enumerate(model.coding.own)
+        ]
+        series = replace(series, names=tuple(names), targets=list(range(len(names))))
+    status = "diverged" if np.isnan(predicted).any() else "ok"
+    report = {"name": path.stem, "status": status, "variables": series.target_names, "rows": len(u)}
+    report |= {"mode": "free_run" if model.coding.is_closed else "estimates", "steps": len(predicted)}
+    predictions = stages.Predictions(predicted[None], np.full_like(predicted[None], np.nan), np.array([first]))
+    return Forecast(None, series, predictions, report)
+
+
+def check_options(options: list[str]) -> None:
+    """Refuse what cannot apply to new data: the model fixes the columns, and there is one forecast."""
+    for key in (option.partition("=")[0].strip().lower() for option in options):
+        if key in (
+            "data.columns",
+            "data.targets",
+            "data.noise",
+            "forecast.starts",
+            "forecast.horizons",
+            "forecast.exponent",
+        ):
+            raise InputError(f"--set {key} cannot apply with --data, which reads the model's own columns to their end.")
 
 
 def _continued(

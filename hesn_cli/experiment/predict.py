@@ -10,16 +10,18 @@ from hesn_cli.config import loader, sizes
 from hesn_cli.config.schema import Config
 from hesn_cli.data.series import Series
 from hesn_cli.errors import InputError
-from hesn_cli.experiment import folder, hdf5, metrics, stages
+from hesn_cli.experiment import folder, hdf5, metrics, ownership, stages
+from hesn_cli.experiment.claims import Destination
 from hesn_cli.experiment.identity import NOT_THE_MODEL, Identity, identify, read_file
-from hesn_cli.experiment.layout import CONFIG, DATA, FORECASTS, MODEL, PREDICTIONS, Destination
+from hesn_cli.experiment.layout import CONFIG, DATA, FORECASTS, MODEL, PREDICTIONS
+from hesn_cli.version import __version__
 
 log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
 class Forecast:
-    file: Path
+    file: Path | None  # where it is stored; None for a saved model, which has no folder
     series: Series
     predictions: stages.Predictions
     metrics: metrics.Metrics
@@ -73,8 +75,9 @@ def check_same_model(home: Path, asked: Identity, stored: Identity, free: str) -
 
 def store(home: Path, identity: Identity, predictions: stages.Predictions) -> Path:
     """Beside the run, under a name that only the same question would be given."""
-    digest = hashlib.sha256(json.dumps(identity.stamp).encode()).hexdigest()
+    digest = hashlib.sha256(json.dumps([identity.stamp, __version__]).encode()).hexdigest()
     file = home / FORECASTS / f"{predictions.predicted.shape[1]}-steps-{digest[:8]}.h5"
+    ownership.check_writable([file], "Move it.")
     file.parent.mkdir(exist_ok=True)
     hdf5.write_predictions(file, identity.stamp, predictions)
     return file

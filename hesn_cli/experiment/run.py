@@ -1,6 +1,6 @@
 """Carry a run through its stages, storing each one and reusing those that are already stored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hesn_cli import progress
@@ -9,9 +9,11 @@ from hesn_cli.config.schema import Config
 from hesn_cli.data.series import Series
 from hesn_cli.errors import DivergedError
 from hesn_cli.experiment import folder, hdf5, metrics, stages
+from hesn_cli.experiment.claims import Destination
 from hesn_cli.experiment.identity import Identity, count_variables, identify, read_file
-from hesn_cli.experiment.layout import DATA, METRICS, MODEL, PREDICTIONS, STATES, Destination
+from hesn_cli.experiment.layout import DATA, METRICS, MODEL, PREDICTIONS, STATES
 from hesn_cli.network.model import Model
+from hesn_cli.version import UNRECORDED
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,12 @@ class Outcome:
 def generate(config: Config, destination: Destination) -> tuple[Path, Series]:
     series = read_file(config)
     identity = identify(config, series)
-    if destination.force and not folder.conflict(home := destination.preferred(config.name), identity):
-        destination = Destination(home)  # the series would be the same, and the model is worth keeping
+    if destination.force and not (destination.out and folder.conflict(destination.out, identity)):
+        destination = replace(destination, force=False)  # the series would be the same, and the model is worth keeping
     series = series or _stored_series(identity, destination) or stages.generate(identity.config)
-    with folder.claimed(identity, destination) as (home, work):
-        _store_series(work, identity, series)
-    return home, series
+    with folder.claimed(identity, destination) as claim:
+        _store_series(claim.workplace, identity, series)
+    return claim.home, series
 
 
 def train(config: Config, destination: Destination) -> Outcome:
@@ -42,20 +44,20 @@ def train(config: Config, destination: Destination) -> Outcome:
     identity = identify(config, series)
     config = identity.config
     variables = count_variables(config, series)
-    sizes.check_fit(config.model, variables)
-    sizes.check_forecast(config, variables)
+    sizes.check_run(config, variables)
     series = series or _stored_series(identity, destination) or stages.generate(config)
     stages.training_samples(config, series)  # refuses an impossible task before a folder is taken
-    with folder.claimed(identity, destination) as (home, work):
+    with folder.claimed(identity, destination) as claim:
+        home, work = claim.home, claim.workplace
         _store_series(work, identity, series)
         if (stored := folder.read_json(work / METRICS)) and all(
             (work / name).exists() for name in (MODEL, PREDICTIONS)
         ):
-            return Outcome(home, stored, reused=True)
+            return Outcome(home, {"version": UNRECORDED} | stored, reused=True)
         try:
             scores = _finish(work, identity, series)
         except DivergedError as error:
-            if work != home:
+            if claim.replaces:
                 raise  # a failure does not replace a run
             scores = metrics.without_a_model(config, error)
         folder.write_json(work / METRICS, scores)

@@ -1,17 +1,20 @@
 """A short, commented config that fits a data file."""
 
 import os
+from dataclasses import replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
-from hesn_cli.config import yaml_text
+from hesn_cli.config import loader, yaml_text
 from hesn_cli.config.loader import Draft
 from hesn_cli.config.schema import Config
 from hesn_cli.config.sources import DataFile
 from hesn_cli.data import files
 from hesn_cli.data.series import Series
 from hesn_cli.data.timing import UnevenTimeError, usual_step
+from hesn_cli.errors import InputError
+from hesn_cli.experiment import ownership
 from hesn_cli.experiment.identity import identify
 
 _COMMENTS = {
@@ -41,8 +44,24 @@ def starter(data: Path | None, options: list[str], folder: Path) -> str:
             _is_dated(series) or series.filled is not None or series.categories
         ):  # records like these are too noisy to run free
             values["forecast"] = {"mode": "one_step"} | values["forecast"]
-    config = Draft({"data": draft.values["data"]} | {k: v for k, v in values.items() if k != "data"}).validated()
+    config = replace(draft, values=values | {"data": draft.values["data"]}).checked().validated()
     return _commented(values, identify(config, series).config)
+
+
+def check_destination(path: Path, force: bool) -> None:
+    """With `force`, a config may replace another config, and no other file."""
+    if not path.exists():
+        return
+    try:
+        is_config = "data" in loader.read(path).values and ownership.kind_of(path) is None
+    except InputError:
+        is_config = not path.stat().st_size
+    if not is_config:
+        raise InputError(
+            f"{path} exists, and is not a config of your own, so even --force keeps it. Choose another --out."
+        )
+    if not force:
+        raise InputError(f"{path} exists. Choose another --out, or add --force to replace it.")
 
 
 def _is_dated(series: Series) -> bool:
@@ -66,8 +85,8 @@ def _readable(draft: Draft) -> tuple[Draft, Series]:
 
 def _commented(values: dict[str, Any], config: Config) -> str:
     shown: dict[str, dict[str, Any]] = {
-        "model": {"units": config.model.units}
-        | ({} if config.model.activations else {"theta": config.model.theta or 0}),
+        "model": ({} if config.model.layers else {"units": config.model.units})
+        | ({} if config.model.activations or config.model.layers else {"theta": config.model.theta or 0}),
         "training": {"steps": config.training.steps},
         "forecast": {"mode": config.forecast.mode} | ({"steps": config.forecast.steps} if config.runs_free else {}),
     }

@@ -8,9 +8,10 @@ from typing import Any
 from hesn_cli.config.schema import Config
 from hesn_cli.data.series import Series
 from hesn_cli.errors import InputError
-from hesn_cli.experiment import exponents, folder, hdf5
+from hesn_cli.experiment import exponents, folder, hdf5, ownership
 from hesn_cli.experiment.layout import DATA, LYAPUNOV, METRICS, MODEL, PREDICTIONS
 from hesn_cli.experiment.stages import Predictions
+from hesn_cli.version import UNRECORDED, __version__, note_other_versions
 
 
 @dataclass(frozen=True)
@@ -44,8 +45,13 @@ class Run:
         """They take a while, so they are stored, and reused if the same is asked again."""
         asked = {"exponents": count, "length": length}
         if (stored := self.exponents) and stored.get("asked") == asked:
+            note_other_versions(self.folder / LYAPUNOV, [stored.get("version", UNRECORDED)])
             return stored
+        ownership.check_writable([self.folder / LYAPUNOV], "Move it.")
         model = hdf5.read_model(self.folder / MODEL)
-        report = exponents.analyse(self.config, self.series, model, count, length) | {"asked": asked}
+        report = exponents.analyse(self.config, self.series, model, count, length) | {
+            "asked": asked,
+            "version": __version__,
+        }
         folder.write_json(self.folder / LYAPUNOV, report)
         return report

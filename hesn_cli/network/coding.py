@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from hesn_cli.config.schema import Training
-from hesn_cli.data.series import Samples
+from hesn_cli.data.series import Samples, spread
 from hesn_cli.errors import InputError
 from hesn_cli.network.scaling import Scaling
 
@@ -79,7 +79,7 @@ def wanders(u: np.ndarray) -> np.ndarray:
     """Which variables trend, or drift like a random walk. Their future levels lie where a reservoir knows nothing."""
     if len(u) < 10 * _BLOCKS:
         return np.zeros(u.shape[1], bool)
-    variables = np.ascontiguousarray(u[: len(u) - len(u) % _BLOCKS].T)
+    variables = np.ascontiguousarray((u[: len(u) - len(u) % _BLOCKS] / spread(u)).T)
     means = variables.reshape(len(variables), _BLOCKS, -1).mean(axis=2)
     slow = means.var(axis=1) > 0.6 * variables.var(axis=1)  # most of the variance lies between long blocks of rows
     for index in np.flatnonzero(slow):

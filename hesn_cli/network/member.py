@@ -15,8 +15,10 @@ from hesn_cli.network.coding import Coding
 from hesn_cli.network.kernels import WIDTH
 from hesn_cli.network.reading import CHUNK, Reader
 from hesn_cli.network.reservoir import Reservoir, State
+from hesn_cli.streams import Stream
 
 REFINED = "refined qr"  # the fit is so good that rounding limits it
+FORGOTTEN = 1e-3  # standard deviations by which the first state may still move an output
 LANES = 24  # forecasts and windows that run side by side; more would spill out of the cache
 
 
@@ -65,6 +67,23 @@ class Member:
         if plain < len(inputs):
             state.nudge(self.readout, inputs[plain:], gain)
         return state
+
+    def rows_to_forget(self, most: int) -> int:
+        """The rows after which the outputs no longer depend on the state that the reservoir began in."""
+        changes = int(self.coding.differenced.any())  # the first row has no change to read
+        if self.reservoir.is_memoryless:
+            return 1 + changes
+        scaling = self.coding.inputs
+        noise = Stream.PROBES.of(0).standard_normal((2 * most, len(scaling.mean)))
+        inputs = scaling.inward(scaling.mean + scaling.spread * noise)[:, :, None]
+        outputs = []
+        for first in 0, most:  # one run has read `most` rows more than the other
+            state, features = State(self.reservoir), np.empty((most * self.reservoir.windows, self.reservoir.nodes))
+            state.drive(inputs[first:most])
+            state.drive(inputs[most:], features)
+            outputs.append(self.read_out(features) * self.coding.outputs.scale / self.coding.outputs.spread)
+        apart = np.flatnonzero(~(np.abs(outputs[0] - outputs[1]).max(axis=1) < FORGOTTEN))
+        return min(most, int(apart.max(initial=-1)) + 2 + changes)
 
     def read_out(self, features: np.ndarray) -> np.ndarray:
         """The outputs (row, output), given the features of each row and window."""

@@ -3,6 +3,7 @@
 import logging
 import operator
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,10 +19,14 @@ from hesn_cli.network.smoothing import filtered
 
 log = logging.getLogger(__name__)
 
+MIN_WASHOUT = 20
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
     members: tuple[Member, ...]
+    washout: int = 0
+    last_rows: np.ndarray | None = None  # the end of the training rows, for a forecast that is given no history
 
     def __post_init__(self) -> None:
         if (
@@ -50,6 +55,11 @@ class Model:
     @property
     def ridge(self) -> float:
         return self.members[0].ridge
+
+    @cached_property
+    def history_rows(self) -> int:
+        """The fewest rows of history from which this model forecasts. It is never more than the washout, or 20."""
+        return max(member.rows_to_forget(max(self.washout, MIN_WASHOUT)) for member in self.members)
 
     def forecast(
         self, history: ArrayLike, steps: int, *, gain: Gain = 1.0, within: ArrayLike | None = None
@@ -124,6 +134,9 @@ class Model:
             )
         if not hasattr(steps, "__index__") or steps < 1:
             raise InputError(f"steps is {steps!r}, but should be an int, 1 or more.")
+        rows = u.shape[1] if u.ndim == 3 else len(u)
+        if rows < max(self.washout, MIN_WASHOUT) and rows < self.history_rows:
+            raise InputError(f"history has {rows} rows, but this model needs {self.history_rows} to synchronise.")
         return (u, (len(u), steps, variables)) if u.ndim == 3 else (u.reshape(1, len(u), -1), (steps, *u.shape[1:]))
 
 

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from hesn_cli.analysis.windows import warm_up
 from hesn_cli.config.schema import Fit, Ridge
 from hesn_cli.config.sizes import check_fit
 from hesn_cli.data.series import Samples
@@ -40,4 +41,6 @@ def fit_each(samples: Samples, settings: Fit, lead: int | None, ridges: Sequence
             members.append({beta: through_noise(lesson, samples.inputs, training, beta, seed) for beta in ridges})
         else:
             members.append(lesson(training).members(ridges))
-    return {beta: Model(tuple(own[beta] for own in members)) for beta in members[0]}
+    washout = training.washout or 0
+    last_rows = samples.inputs[-warm_up(washout) :].copy()
+    return {beta: Model(tuple(own[beta] for own in members), washout, last_rows) for beta in members[0]}

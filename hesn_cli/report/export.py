@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from hesn_cli.data import files, timing
+from hesn_cli.data import timing
 from hesn_cli.data.series import Series, Times
-from hesn_cli.errors import InputError
-from hesn_cli.experiment import layout
-from hesn_cli.experiment.atomic import replacing
+from hesn_cli.experiment import ownership
+from hesn_cli.experiment.ownership import Kind
 from hesn_cli.experiment.stages import Predictions
 
 
@@ -20,25 +19,11 @@ def as_text(cell: str) -> str:
     return f"'{cell}" if cell.lstrip().startswith(("=", "+", "-", "@")) else cell
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial, partial.open("w", newline="", encoding="utf-8") as file:
+def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]], kind: Kind = Kind.WORK) -> None:
+    with ownership.writing(path, kind) as partial, partial.open("w", newline="", encoding="utf-8") as file:
         writer = csv.writer(file, lineterminator="\n")
         writer.writerow(map(as_text, header))
         writer.writerows(rows)
-
-
-def check_name(path: Path) -> None:
-    if path.suffix.lower() != ".csv":
-        raise InputError(f"--export {path}: the name should end in .csv.")
-
-
-def check_destination(path: Path, checksums: list[str | None]) -> None:
-    """`checksums` are those of the data files, wherever they may have moved."""
-    if (path.is_file() and files.checksum_of(path) in checksums) or (
-        path.name == layout.RESULTS and path.with_name(layout.SWEEP).exists()
-    ):
-        raise InputError(f"--export {path} would overwrite data. Choose another name.")
 
 
 def write_forecasts(path: Path, series: Series, predictions: Predictions) -> None:
@@ -53,7 +38,7 @@ def write_forecasts(path: Path, series: Series, predictions: Predictions) -> Non
         for start, forecast in zip(starts, table, strict=True)
         for step, values in enumerate(forecast.tolist())
     )
-    write_csv(path, [*["start", "step"] * several, name, *names], rows)
+    write_csv(path, [*["start", "step"] * several, name, *names], rows, Kind.EXPORT)
 
 
 def _times(series: Series, rows: int) -> tuple[str, list[str]]:

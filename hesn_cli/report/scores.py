@@ -1,6 +1,7 @@
 """A run's metrics, for the terminal."""
 
-from statistics import fmean, median
+import math
+from statistics import median
 from typing import Any
 
 from rich.console import Group, RenderableType
@@ -19,6 +20,8 @@ _RIVALS = {"mean": "the mean", "persistence": "persistence", "autoregression": "
 def render(metrics: Metrics) -> RenderableType:
     if metrics["mode"] == "one_step":
         task, parts = f"{metrics['steps']:,} estimates, {metrics['lead']} ahead", _one_step(metrics)
+    elif metrics["mode"] == "estimates":
+        return Text(f"{metrics['name']}: {metrics['steps']:,} estimates from {metrics['rows']:,} rows.")
     elif "valid_steps" in metrics:
         task, parts = f"{metrics['starts']} x {metrics['steps']:,} steps", _free_run(metrics)
     else:
@@ -65,7 +68,7 @@ def _by_horizon(metrics: Metrics) -> Table:
     result = table("Variable", "effective\nsteps", *(f"RMSE to\nstep {horizon:,}" for horizon in horizons))
 
     def pooled(scores: Metrics) -> list[str]:
-        rmse = (None if None in row else fmean(value**2 for value in row) ** 0.5 for row in scores["rmse"][-room:])
+        rmse = (None if None in row else math.hypot(*row) / math.sqrt(len(row)) for row in scores["rmse"][-room:])
         return [number(median(scores["effective_steps"])), *map(number, rmse)]
 
     if len(names) <= MAX_VARIABLES:

@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from hesn_cli.experiment import atomic
+from hesn_cli.experiment import ownership
 from hesn_cli.report.export import as_text, write_csv
 from hesn_cli.report.terminal import number, table
 
@@ -65,7 +65,8 @@ class Sheet:
             return as_text(cell) if isinstance(cell, str) else None if cell is None or math.isnan(cell) else cell
 
         paths = [stem.with_suffix(suffix) for suffix in (".csv", ".md", ".tex")]
+        ownership.check_writable(paths)
         write_csv(paths[0], self.header, ([*map(plain, row)] for row in self.rows))
-        atomic.write_text(paths[1], self.markdown())
-        atomic.write_text(paths[2], self.latex())
+        ownership.write_text(paths[1], self.markdown())
+        ownership.write_text(paths[2], self.latex())
         return paths

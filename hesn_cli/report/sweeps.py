@@ -7,10 +7,10 @@ from typing import Any
 from rich.console import Group, RenderableType
 from rich.text import Text
 
-from hesn_cli.experiment import atomic, layout
+from hesn_cli.experiment import layout, ownership
 from hesn_cli.report.export import as_text, write_csv
 from hesn_cli.report.terminal import number, table
-from hesn_cli.studies.summary import Summary, label, shown
+from hesn_cli.studies.summary import Summary, label, shown, version_of
 from hesn_cli.studies.trials import Result
 
 MAX_ROWS = 60  # of a larger grid, the terminal shows the best
@@ -50,6 +50,8 @@ def render(summary: Summary) -> RenderableType:
     notes = [f"These are the best {len(rows)} of {len(summary.rows):,} points."] * shortened
     if any(row.lost for row in summary.rows):
         notes.append(f"Lost trials diverged or failed, and count as the worst score; {layout.RESULTS} says why.")
+    if len(summary.versions) > 1:
+        notes.append(f"This table mixes trials of hesn {' and '.join(summary.versions)}; --force runs them all again.")
     if summary.best and len(summary.rows) > 1:
         notes += [f"Best: {label(summary.best.settings)}", *summary.remarks]
     elif summary.best:
@@ -64,11 +66,12 @@ def write(folder: Path, results: list[Result], summary: Summary) -> None:
             *(_cell(result["settings"][key]) for key in keys),
             result["seed"],
             *(_cell(result["metrics"].get(name, "")) for name in _COLUMNS),
+            version_of(result),
         ]
         for result in results
     )
-    write_csv(folder / layout.RESULTS, [*keys, "seed", *_COLUMNS], rows)
-    atomic.write_text(folder / layout.SUMMARY, json.dumps(summary.as_dict(), indent=2) + "\n")
+    write_csv(folder / layout.RESULTS, [*keys, "seed", *_COLUMNS, "version"], rows)
+    ownership.write_text(folder / layout.SUMMARY, json.dumps(summary.as_dict(), indent=2) + "\n")
     if len(summary.rows) > 1:
         from hesn_cli.report.figures import canvas, sweep
 

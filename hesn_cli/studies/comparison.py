@@ -18,7 +18,7 @@ from hesn_cli.config.sources import DataFile
 from hesn_cli.config.validation import validate
 from hesn_cli.errors import HesnError
 from hesn_cli.experiment import run, stored
-from hesn_cli.experiment.layout import Destination
+from hesn_cli.experiment.claims import Destination
 from hesn_cli.studies import grid, summary, sweep
 from hesn_cli.studies.engines import Cluster
 from hesn_cli.studies.grid import Settings

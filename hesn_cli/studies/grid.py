@@ -4,6 +4,7 @@ import itertools
 import logging
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -57,6 +58,8 @@ def axes(draft: Draft, params: Sequence[str], values: Sequence[str]) -> dict[str
         key = full_key(name, draft)
         if key in grid:
             raise InputError(f"--param {name} is given twice. List all its values in one --values.")
+        if key in draft.options:
+            raise InputError(f"{key} is given by both --set and --param. Remove one of them.")
         if text == "default":
             if not (text := DEFAULT_VALUES.get(key.rpartition(".")[2], "")):
                 raise InputError(f"{key} has no default range. Give --values as start:stop:step or a,b,c.")
@@ -117,25 +120,35 @@ def points(draft: Draft, choices: Sequence[Settings], *, fit_here: bool = True) 
         config = changed.validated()
         with changed.blamed():
             file = read_file(config)
-            point = Point(_as_validated(config, settings), identify(config, file), count_variables(config, file))
+            point = Point(_as_validated(changed, settings), identify(config, file), count_variables(config, file))
             if fit_here:
-                sizes.check_fit(point.config.model, point.variables)
-                sizes.check_forecast(point.config, point.variables)
+                sizes.check_run(point.config, point.variables)
         found.append(point)
     if len({point.config.forecast.mode for point in found}) > 1:
         raise InputError("the points differ in forecast.mode, so their scores cannot be compared. Set it for them all.")
     return found
 
 
-def _as_validated(config: Config, settings: Settings) -> Settings:
+def check_effect(draft: Draft, choices: Sequence[Settings]) -> None:
+    """Refuse a setting, swept or not, that can apply at none of the points."""
+    for settings in choices:
+        with suppress(InputError):
+            draft.changed(settings, "--values").checked(sparing=settings)
+            break
+    else:
+        draft.changed(choices[0], "--values").checked(sparing=choices[0])
+    for key in choices[0]:
+        if all(key in draft.changed(settings, "--values").idle() for settings in choices):
+            reason = draft.changed(choices[0], "").idle()[key].reason
+            raise InputError(f"--param {key} has no effect: {reason}.")
+
+
+def _as_validated(draft: Draft, settings: Settings) -> Settings:
     """The settings in their schema's types, so that 300, 300.0 and 3e2 are one point."""
-    values, typed = config.as_dict(), {}
+    values, typed = draft.as_written().as_dict(), {}
     for key in settings:
         value: Any = values
         for part in key.split("."):
             value = value[int(part)] if isinstance(value, list) else value.get(part)
         typed[key] = value
-        own = key.removeprefix("model.")
-        if config.model.layers and all(own in layer.model_fields_set for layer in config.model.layers):
-            raise InputError(f"{key} has no effect, because every layer sets its own {own}. Remove it from the layers.")
     return typed

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
-from hesn_cli.config.loader import Draft
+from hesn_cli.config.loader import Draft, flat
 from hesn_cli.config.schema import Config
 from hesn_cli.errors import InputError
-from hesn_cli.experiment.identity import flat
 from hesn_cli.studies.grid import Settings, full_key
 
 
@@ -68,8 +67,13 @@ def space(draft: Draft, config: Config, params: Sequence[str], ranges: Sequence[
     if ranges and len(ranges) != len(params):
         raise InputError(f"{len(params)} --param but {len(ranges)} --range. Give one for each; `default` is allowed.")
     if not params:
-        return _usual(config)
+        free = {key: own for key, own in _usual(config).items() if not draft.is_option(key)}
+        if not free:
+            raise InputError("--set holds every setting that would be searched. Name one to search with --param.")
+        return free
     keys = ["training.noise" if name == "noise" else full_key(name, draft) for name in params]
+    if held := [key for key in keys if key in draft.options]:
+        raise InputError(f"{held[0]} is given by both --set and --param. Remove one of them.")
     return {key: _named(key, text) for key, text in zip(keys, ranges or ["default"] * len(keys), strict=True)}
 
 

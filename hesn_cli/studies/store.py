@@ -1,19 +1,22 @@
 """A sweep's folder. Each finished trial is one small file, so any number of machines can add to it."""
 
+import hashlib
 import json
 import os
 import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from hesn_cli.config.schema import Config
-from hesn_cli.config.validation import validate
+from hesn_cli.config import loader
 from hesn_cli.errors import InputError
-from hesn_cli.experiment import atomic, layout
+from hesn_cli.experiment import atomic, claims, layout, ownership
+from hesn_cli.experiment.claims import Claim, Destination
 from hesn_cli.experiment.identity import Identity
-from hesn_cli.experiment.layout import CONFIG, SWEEP, TRIALS, Destination
+from hesn_cli.experiment.layout import BEST, CONFIG, SWEEP, TRIALS
+from hesn_cli.experiment.signatures import TRIAL_NAME
+from hesn_cli.studies.summary import version_of
 from hesn_cli.studies.trials import Result, Trial
+from hesn_cli.version import __version__, note_other_versions
 
 FORMAT_VERSION = 1
 
@@ -24,6 +27,7 @@ class Store:
     base: Identity  # the config that the points change; not resolved, as they may change what that gives
     keys: list[str]
     token: str  # new for each sweep, so that stragglers from a replaced one cannot write into it
+    home: Path | None = None  # under --force, the folder whose work this replaces once it is complete
 
     @classmethod
     def open(cls, folder: Path) -> "Store":
@@ -31,7 +35,7 @@ class Store:
         try:
             values = json.loads(path.read_bytes())
             if (version := values["format_version"]) <= FORMAT_VERSION:
-                base = Identity(validate(Config, values["config"]), values["checksum"])
+                base = Identity(loader.stored(values["config"], path), values["checksum"])
                 return cls(folder, base, list(values["keys"]), uuid.UUID(values["token"]).hex)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged or not part of a sweep ({error}).") from None
@@ -41,17 +45,28 @@ class Store:
 
     @classmethod
     def claim(
-        cls, name: str, destination: Destination, base: Identity, keys: list[str], *, strict: bool = False
+        cls, name: str, destination: Destination, base: Identity, keys: list[str], *, search: bool = False
     ) -> "Store":
-        """The folder that holds this sweep already, or else a new one. `strict` also compares seed and keys."""
-        if destination.force:
-            destination = Destination(destination.preferred(name))
-            layout.check_replaceable(destination.preferred(name), base.config)
-            layout.clear(destination.preferred(name))
-        store = cls.open(layout.choose(name, destination, lambda folder: _claim(folder, base, keys, strict)))
+        """The folder that holds this sweep already, or else a new one. A `search` must also agree in seed and keys."""
+        values = {"format_version": FORMAT_VERSION, "version": __version__, "keys": keys, **base.stamp}
+        work = claims.Work(
+            name=name,
+            files=(*layout.SWEEP_FILES, BEST) if search else layout.SWEEP_FILES,
+            first_text=json.dumps(values | {"token": uuid.uuid4().hex}, indent=2),
+            conflict=lambda folder: _conflict(folder, base, keys, search),
+            key=hashlib.sha256(json.dumps(values).encode()).hexdigest()[:16],
+            data_file=getattr(base.config.data, "file", None),
+        )
+        claim = claims.claim(work, destination)
+        store = replace(cls.open(claim.workplace), home=claim.home if claim.replaces else None)
         store.trials.mkdir(parents=True, exist_ok=True)
-        atomic.create(store.folder / CONFIG, layout.config_text(store.base.config))
+        ownership.create(store.folder / CONFIG, layout.config_text(store.base.config))
         return store
+
+    def completed(self) -> "Store":
+        """The same store, in the place of the work that it was to replace."""
+        Claim(self.home or self.folder, self.folder).complete()
+        return replace(self, folder=self.home or self.folder, home=None)
 
     @property
     def trials(self) -> Path:
@@ -59,13 +74,14 @@ class Store:
 
     def done(self) -> set[str]:
         """The keys of the finished trials."""
-        return {name.removesuffix(".json") for name in os.listdir(self.trials) if name.endswith(".json")}  # noqa: PTH208
+        return {name.removesuffix(".json") for name in os.listdir(self.trials) if TRIAL_NAME.fullmatch(name)}  # noqa: PTH208
 
     def has(self, trial: Trial) -> bool:
         return (self.trials / f"{trial.key}.json").exists()
 
     def put(self, trial: Trial, result: Result) -> None:
-        atomic.write_text(self.trials / f"{trial.key}.json", json.dumps(result, allow_nan=False))
+        stamped = result | {"metrics": {"version": __version__} | result["metrics"]}
+        atomic.write_text(self.trials / f"{trial.key}.json", json.dumps(stamped, allow_nan=False))
 
     def get(self, key: str) -> Result | None:
         try:
@@ -75,7 +91,9 @@ class Store:
             return None
 
     def results(self) -> dict[str, Result]:
-        return {key: result for key in sorted(self.done()) if (result := self.get(key))}
+        results = {key: result for key in sorted(self.done()) if (result := self.get(key))}
+        note_other_versions(self.folder, map(version_of, results.values()))
+        return results
 
     def discard(self, *, failed: bool) -> None:
         """Forget damaged results, and `failed` ones if asked, so that they run again."""
@@ -85,14 +103,7 @@ class Store:
         atomic.sweep_up(self.trials)
 
 
-def _claim(folder: Path, base: Identity, keys: list[str], strict: bool) -> str | None:
-    stray = layout.first_present(folder, (CONFIG, *layout.RUN_FILES, *layout.SWEEP_FILES))
-    if not (folder / SWEEP).exists():
-        if stray:
-            return f"it has a {stray} but no {SWEEP}"
-        folder.mkdir(parents=True, exist_ok=True)
-        values: dict[str, Any] = {"format_version": FORMAT_VERSION, "keys": keys, "token": uuid.uuid4().hex}
-        atomic.create(folder / SWEEP, json.dumps(values | base.stamp, indent=2))
+def _conflict(folder: Path, base: Identity, keys: list[str], strict: bool) -> str | None:
     try:
         other = Store.open(folder)
     except InputError as error:

@@ -11,6 +11,7 @@ from typing import Any
 from hesn_cli.analysis.statistics import MIN_PAIRS, differ, median_interval
 from hesn_cli.studies.grid import Settings
 from hesn_cli.studies.trials import Result
+from hesn_cli.version import UNRECORDED
 
 # An error of 1000 standard deviations stands in for infinity, which JSON and the bootstrap cannot take.
 WORST = {"valid_steps": 0.0, "normalised_mae": 1000.0}
@@ -40,6 +41,7 @@ class Summary:
     rows: list[Row]
     ranked: list[Row]  # best first, without the points whose trials were all lost
     remarks: list[str]
+    versions: list[str]  # of hesn, that ran the trials
 
     @property
     def best(self) -> Row | None:
@@ -50,7 +52,8 @@ class Summary:
 
     def as_dict(self) -> dict[str, Any]:
         points, best = [row.as_dict() for row in self.rows], self.best and self.best.as_dict()
-        return {"keys": self.keys, "metric": self.metric, "points": points, "best": best, "remarks": self.remarks}
+        found = {"points": points, "best": best, "remarks": self.remarks, "versions": self.versions}
+        return {"keys": self.keys, "metric": self.metric, **found}
 
 
 def rank(value: Any) -> tuple[int, Any]:
@@ -77,6 +80,10 @@ def label(settings: Settings) -> str:
 
 def shown(value: Any) -> str:
     return f"{value:.12g}" if is_number(value) else value if isinstance(value, str) else json.dumps(value)
+
+
+def version_of(result: Result) -> str:
+    return str(result["metrics"].get("version", UNRECORDED))
 
 
 def metric_of(metrics: dict[str, Any]) -> str:
@@ -112,7 +119,8 @@ def summarise(results: Sequence[Result], keys: list[str]) -> Summary:
         (row for row in rows if row.lost < len(row.scores)),
         key=lambda row: (-row.median if metric == "valid_steps" else row.median, row.loss),
     )
-    return Summary(keys, metric, rows, ranked, _remarks(rows, ranked[0]) if ranked else [])
+    remarks = _remarks(rows, ranked[0]) if ranked else []
+    return Summary(keys, metric, rows, ranked, remarks, sorted(set(map(version_of, results))))
 
 
 def _row(results: list[Result], keys: list[str]) -> Row:

@@ -1,18 +1,21 @@
 """Run the trials of a sweep that are not yet stored."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hesn_cli import progress
 from hesn_cli.config.loader import Draft
 from hesn_cli.errors import InputError
+from hesn_cli.experiment.claims import Destination
 from hesn_cli.experiment.identity import Identity
-from hesn_cli.experiment.layout import Destination
 from hesn_cli.studies import grid, summary, trials
 from hesn_cli.studies.engines import Cluster, Engine
 from hesn_cli.studies.grid import Settings
 from hesn_cli.studies.store import Store
 from hesn_cli.studies.trials import Result, Trial
+
+log = logging.getLogger(__name__)
 
 MAX_TRIALS = 1_000_000
 
@@ -49,6 +52,12 @@ def sweep(
         store.discard(failed=retry)
         ran, missing = complete(wanted, store, engine)
     stored = store.results()
+    if not missing and any(result["metrics"]["status"] != "failed" for result in stored.values()):
+        store = store.completed()
+    elif store.home:
+        log.info(
+            "%s keeps its old work until the new is complete. The same command, with --force, goes on.", store.home
+        )
     asked = [stored[trial.key] for trial in wanted if trial.key in stored]
     return Outcome(store, summary.in_order(stored.values(), store.keys), asked, ran, missing)
 

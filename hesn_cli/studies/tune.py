@@ -5,10 +5,12 @@ again asks the same questions, and finds their answers stored.
 """
 
 import json
+import logging
+import math
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -19,9 +21,10 @@ from hesn_cli.analysis.statistics import beats
 from hesn_cli.config import yaml_text
 from hesn_cli.config.loader import Draft
 from hesn_cli.errors import HesnError
-from hesn_cli.experiment import atomic
+from hesn_cli.experiment import ownership
+from hesn_cli.experiment.claims import Destination
 from hesn_cli.experiment.identity import Identity
-from hesn_cli.experiment.layout import BEST, CHECK, Destination
+from hesn_cli.experiment.layout import BEST, CHECK
 from hesn_cli.studies import grid, summary
 from hesn_cli.studies.engines import Cluster, Engine
 from hesn_cli.studies.grid import Settings
@@ -31,6 +34,11 @@ from hesn_cli.studies.sweep import complete
 from hesn_cli.studies.trials import Result, Trial, distinct
 from hesn_cli.studies.validation import within_training_rows
 
+log = logging.getLogger(__name__)
+
+USUAL_TRIALS = 64
+RANDOM_TRIALS = 16  # before the sampler has enough to learn from
+MIN_BATCHES = 3
 FINALISTS = 5
 FRESH_SEED, FRESH_SEEDS = 1_000_000, 10  # far from any that the search uses
 
@@ -40,6 +48,15 @@ class Budget:
     trials: int
     seeds: int
     batch: int
+
+    @classmethod
+    def of(cls, trials: int | None, seeds: int, batch: int) -> "Budget":
+        """The sampler learns only between batches, so a search needs several of them."""
+        trials = trials or max(USUAL_TRIALS, MIN_BATCHES * batch)
+        if trials > RANDOM_TRIALS and batch > (largest := math.ceil(trials / MIN_BATCHES)):
+            log.info("Trying %d settings at once, so that the search can learn. More --trials allow more.", largest)
+            batch = largest
+        return cls(trials, seeds, batch)
 
 
 @dataclass(frozen=True)
@@ -88,10 +105,13 @@ def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster
     config, keys = draft.validated(), list(space)
     inner, start = within_training_rows(draft), current(resolved, keys)
     ends = [{key: own.setting(getattr(own, end)) for key, own in space.items()} for end in ("low", "high")]
+    grid.check_effect(inner, ends)
     checksum = grid.points(inner, [start, *ends], fit_here=cluster.is_local)[0].identity.checksum
+    if cluster.address == "slurm":  # a task for each setting, so that a batch runs side by side
+        cluster = replace(cluster, trials_per_task=cluster.trials_per_task or budget.seeds)
     with cluster.start() as engine:
         store = Store.claim(
-            f"{config.name}-tune", destination, Identity(inner.validated(), checksum), keys, strict=True
+            f"{config.name}-tune", destination, Identity(inner.validated(), checksum), keys, search=True
         )
         store.discard(failed=False)
         bench, before = _Bench(inner, store, engine, cluster.is_local), len(store.done())
@@ -102,7 +122,7 @@ def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster
             losses = map(summary.loss_of, bench.run(finalists, range(config.seed, config.seed + 3 * budget.seeds)))
             best = finalists[int(np.argmin(list(losses)))]
         winner = draft.changed(best | {"name": f"{config.name}-best"}, "").validated()
-        atomic.write_text(store.folder / BEST, yaml_text.dump(winner.as_dict()))
+        ownership.write_text(store.folder / BEST, yaml_text.dump(winner.as_dict()))
         with progress.task("Scoring on fresh seeds and held-out rows"):
             check = Store.claim("held-out", Destination(root=store.folder / CHECK), Identity(config, checksum), keys)
             fresh = range(config.seed + FRESH_SEED, config.seed + FRESH_SEED + FRESH_SEEDS)
@@ -110,6 +130,7 @@ def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster
                 summary.summarise(own, keys)
                 for own in _Bench(draft, check, engine, cluster.is_local).run([start, best], fresh)
             ]
+    store = store.completed()
     results = summary.in_order(store.results().values(), store.keys)
     return Tuned(store, results, len(results) - before, scored[0].rows[0], scored[1].rows[0], scored[0].metric)
 
@@ -118,7 +139,7 @@ def _search(bench: _Bench, space: dict[str, Range], start: Settings, budget: Bud
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         sampler = optuna.samplers.TPESampler(
-            seed=seed % 2**32, n_startup_trials=16, multivariate=True, constant_liar=True
+            seed=seed % 2**32, n_startup_trials=RANDOM_TRIALS, multivariate=True, constant_liar=True
         )
     study = optuna.create_study(sampler=sampler)
     study.enqueue_trial({key: space[key].draw(value) for key, value in start.items() if summary.is_number(value)})

@@ -9,7 +9,7 @@ import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
 
-from hesn_cli.experiment.atomic import replacing
+from hesn_cli.experiment import ownership
 
 Arguments = ParamSpec("Arguments")
 Drawn = TypeVar("Drawn")
@@ -61,6 +61,5 @@ def literal(text: str) -> str:
 
 @styled
 def save(figure: Figure, path: Path) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as partial:
+    with ownership.writing(path) as partial:
         figure.savefig(partial, format=path.suffix[1:])
