@@ -4,6 +4,9 @@ Threaded LAPACK rounds differently for each number of threads, and chaos would b
 different scores on a laptop and in a sweep's worker. So BLAS runs on one thread, except for
 `dsyrk`, which gives the same bits on any number. Other large jobs are cut into pieces of a fixed
 size, which `share` spreads over the cores.
+
+A limit on the usual OpenBLAS holds for the whole process. One on MKL, or on a BLAS built with OpenMP,
+may hold only for the thread that set it, so each thread has to set its own.
 """
 
 import os
@@ -11,57 +14,116 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import TypeVar
 
 import scipy.linalg  # noqa: F401 - loads scipy's own BLAS, for the controller to find
-from threadpoolctl import ThreadpoolController
+from threadpoolctl import LibController, ThreadpoolController
 
 from hesn_cli import machine
 
 Item = TypeVar("Item")
 
-_lock, _limit, _users, _allowed = threading.Lock(), ExitStack(), 0, 1
+
+class _Limit:
+    """Holds some libraries to one thread, from when its first user comes until its last one goes."""
+
+    def __init__(self, libraries: Sequence[LibController]) -> None:
+        self.libraries, self.users, self.before = libraries, 0, list[int]()
+
+    def allowed(self) -> list[int]:
+        """The threads of each library, when it is not held."""
+        return self.before if self.users else [library.num_threads for library in self.libraries]
+
+    def hold(self) -> None:
+        if not self.users:
+            self.before = self.allowed()
+            for library in self.libraries:
+                _set(library, 1)
+        self.users += 1
+
+    def release(self) -> None:
+        self.users -= 1
+        if not self.users:
+            for library, threads in zip(self.libraries, self.before, strict=True):
+                _set(library, threads)
+
+
+class _ThreadsLimit(_Limit, threading.local):
+    """The same, with its own users and counts in each thread."""
+
+
+_lock = threading.Lock()
+
+
+def _libraries() -> list[LibController]:
+    return ThreadpoolController().select(user_api="blas").lib_controllers
 
 
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController().select(user_api="blas")
+def _limits() -> tuple[_Limit, _Limit]:
+    """The process's limit, and the calling thread's. Use them under the lock."""
+    libraries = _libraries()
+    own = [library for library in libraries if _is_per_thread(library)]
+    return _Limit([library for library in libraries if library not in own]), _ThreadsLimit(own)
+
+
+def _is_per_thread(library: LibController) -> bool:
+    """Found by trying, as it depends on the versions of both the library and threadpoolctl."""
+    if library.internal_api == "openblas" and library.threading_layer != "openmp":
+        return False
+    with ThreadPoolExecutor(1) as other:
+        here, there = library.num_threads, other.submit(library.get_num_threads).result()
+        _set(library, 1 if there > 1 else 2)
+        try:
+            return bool(other.submit(library.get_num_threads).result() == there)
+        finally:
+            _set(library, here)
+
+
+def _set(library: LibController, threads: int) -> None:
+    # threadpoolctl 3.8 obeys only the first thread that limits OpenBLAS. Here the lock keeps order, and the thread
+    # that lifts a limit need not be the one that set it.
+    if disown := getattr(library, "clear_controlling_thread", None):
+        disown(force=True)
+    library.set_num_threads(threads)
+    if disown:
+        disown()
 
 
 @cache
 def _pool(process: int, helpers: int) -> ThreadPoolExecutor:
     """Kept, as starting a thread takes as long as a small job. A forked process needs its own."""
-    return ThreadPoolExecutor(helpers)
+    return ThreadPoolExecutor(helpers, initializer=_start_helper)
+
+
+def _start_helper() -> None:
+    """A helper is one core's worth, so its own limit is set once and for all."""
+    for library in _limits()[1].libraries:
+        _set(library, 1)
 
 
 def _helpers() -> int:
     """Threads beside this one: as many in all as BLAS is allowed, outside `one_thread`."""
     with _lock:
-        return (_allowed if _users else _threads()) - 1
-
-
-def _threads() -> int:
-    return int(min([machine.cores(), *(library.num_threads for library in _controller().lib_controllers)]))
+        process, thread = _limits()
+        return min([machine.cores(), *process.allowed(), *thread.allowed()]) - 1
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
-    """The limit is the whole process's, so it lasts until the last Python thread that asked for it is done."""
-    global _users, _allowed
+    """A limit that is the whole process's lasts until the last Python thread that asked for it is done."""
     with _lock:
-        if not _users:
-            _allowed = _threads()
-            _limit.enter_context(_controller().limit(limits=1))
-        _users += 1
+        process, thread = _limits()
+        process.hold()
+        thread.hold()
     try:
         yield
     finally:
         with _lock:
-            _users -= 1
-            if not _users:
-                _limit.close()
+            thread.release()
+            process.release()
 
 
 def share(jobs: Sequence[Callable[[], object]]) -> None:
@@ -101,5 +163,11 @@ def ahead(items: Iterator[Item]) -> Iterator[Item]:
 
 
 def limit_threads(threads: int) -> None:
-    """For the rest of this process's life, so that workers do not oversubscribe the cores."""
-    _controller().limit(limits=threads)
+    """From now on, so that workers do not oversubscribe the cores. Call it on each thread that runs trials."""
+    with _lock:
+        for limit in _limits():
+            if limit.users:  # another trial is inside `one_thread`, and sets these when it leaves
+                limit.before = [threads] * len(limit.libraries)
+            else:
+                for library in limit.libraries:
+                    _set(library, threads)

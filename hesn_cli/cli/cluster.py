@@ -23,6 +23,12 @@ Memory = Annotated[
 ]
 Account = Annotated[str | None, typer.Option("--account", metavar="NAME", help="Slurm account.")]
 TrialsPerTask = Annotated[
-    int | None, typer.Option("--trials-per-task", min=1, metavar="N", help="Trials in each Slurm task. By default 50.")
+    int | None,
+    typer.Option(
+        "--trials-per-task",
+        min=1,
+        metavar="N",
+        help="Trials in each Slurm task. By default 50, or --seeds when tuning.",
+    ),
 ]
 Detach = Annotated[bool, typer.Option("--detach", help="Submit to Slurm and return. The same command collects later.")]

@@ -34,6 +34,13 @@ class Trial:
         return {"settings": self.point.settings, "seed": self.seed, "metrics": metrics}
 
 
+@dataclass(frozen=True)
+class Fault:
+    """Stands for the result of a trial that its machine could not run. It says nothing of the settings."""
+
+    cause: str
+
+
 Group = list[Trial]  # they differ only in what follows the factorisation
 Batch = list[Group]
 
@@ -51,6 +58,11 @@ def grouped(trials: Iterable[Trial]) -> list[Group]:
         data_first = sorted(before_solving, key=lambda item: not item[0].startswith("data."))
         groups[trial.seed, json.dumps(data_first)].append(trial)
     return [groups[key] for key in sorted(groups)]
+
+
+def split(groups: Iterable[Group], size: int) -> list[Group]:
+    """Groups of `size` trials or fewer. Each piece repeats the factorisation, so that the pieces can run at once."""
+    return [group[first : first + size] for group in groups for first in range(0, len(group), size)]
 
 
 def batched(groups: Sequence[Group], size: int) -> list[Batch]:

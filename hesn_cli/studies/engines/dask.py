@@ -11,8 +11,9 @@ from hesn_cli.data.series import Series
 from hesn_cli.errors import HesnError, InputError
 from hesn_cli.progress import Advance
 from hesn_cli.studies import worker
+from hesn_cli.studies.engines.watch import report
 from hesn_cli.studies.store import Store
-from hesn_cli.studies.trials import Group, Result, Trial
+from hesn_cli.studies.trials import Fault, Group, Result, Trial
 from hesn_cli.version import __version__
 
 try:
@@ -32,8 +33,28 @@ class Dask(AbstractContextManager["Dask"]):
             self.client = distributed.Client(address, timeout=15, set_as_default=False)
         except (OSError, ValueError, TypeError, RuntimeError) as error:
             raise InputError(f"no Dask scheduler answers at {address} ({error}).") from None
+        try:
+            self._check_versions()
+        except BaseException:
+            self.client.close()
+            raise
         if not self.client.nthreads():
             log.info("The scheduler has no workers yet. Waiting for them.")
+
+    def _check_versions(self) -> None:
+        """The scheduler unpickles every task, so it needs hesn too. A worker without it would die at its first."""
+        where = "the Dask scheduler"
+        advice = f"Install hesn {__version__} on the scheduler and on every worker, and start them again."
+        try:
+            if (found := {self.client.run_on_scheduler(_version)}) == {__version__}:
+                where = "a Dask worker"
+                found = set(self.client.run(_version).values())
+        except OSError as error:
+            raise HesnError(f"lost {where} ({error}). Run the same command again.") from None
+        except Exception as error:
+            raise InputError(f"{where} cannot load hesn ({error}). {advice}") from None
+        if others := found - {__version__}:
+            raise InputError(f"{where} has hesn {min(others)}. {advice}")
 
     def __exit__(self, *exception: object) -> None:
         self.client.close()
@@ -42,6 +63,7 @@ class Dask(AbstractContextManager["Dask"]):
         waiting, sent = iter(groups), dict[Any, Group]()
         finished = distributed.as_completed(loop=self.client.loop)
         series: tuple[object, Any] = (None, None)
+        causes: list[str] = []
         while True:
             for group in itertools.islice(waiting, self.window - len(sent)):
                 series = series if series[0] == _source(group[0]) else (_source(group[0]), self._series(group[0]))
@@ -49,7 +71,7 @@ class Dask(AbstractContextManager["Dask"]):
                 sent[future] = group
                 finished.add(future)
             if not sent:
-                return
+                return report(causes)
             group = sent.pop(future := next(finished))
             try:
                 results = future.result()
@@ -61,8 +83,11 @@ class Dask(AbstractContextManager["Dask"]):
             except Exception as error:
                 raise HesnError(f"a Dask worker could not run hesn {__version__}: {error!r}") from None
             for trial, result in zip(group, results, strict=True):
-                store.put(trial, result)
-            advance(len(group))
+                if isinstance(result, Fault):
+                    causes.append(result.cause)
+                else:
+                    store.put(trial, result)
+                    advance(1)
 
     def _series(self, trial: Trial) -> Any:
         """A future for the series, so that it is made once and survives the loss of a worker."""
@@ -80,6 +105,10 @@ def _source(trial: Trial) -> object:
     )
 
 
+def _version() -> str:
+    return __version__
+
+
 def _identical(series: Series) -> Series:
     return series
 
@@ -87,11 +116,11 @@ def _identical(series: Series) -> Series:
 def _generated(trial: Trial) -> Series | None:
     try:
         return worker.series_of(trial)
-    except InputError:
-        return None  # the trial meets the same fault, and records it
+    except Exception:
+        return None  # the trial tries again, and knows whose fault it is
 
 
-def _task(group: Group, series: Series | None, version: str) -> list[Result]:
+def _task(group: Group, series: Series | None, version: str) -> list[Result | Fault]:
     from hesn_cli import blas
 
     if version != __version__:

@@ -7,7 +7,7 @@ import os
 import signal
 import threading
 from collections.abc import Sequence
-from concurrent.futures import Future, ProcessPoolExecutor, wait
+from concurrent.futures import ProcessPoolExecutor, wait
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import AbstractContextManager
 from multiprocessing.connection import Connection
@@ -15,7 +15,7 @@ from multiprocessing.connection import Connection
 from hesn_cli import machine
 from hesn_cli.progress import Advance
 from hesn_cli.studies import trials
-from hesn_cli.studies.engines.watch import watch
+from hesn_cli.studies.engines.watch import report, watch
 from hesn_cli.studies.store import Store
 from hesn_cli.studies.trials import Batch, Group
 
@@ -46,7 +46,7 @@ class Local(AbstractContextManager["Local"]):
             return
         pool = self._pool_for(groups)
         size = min(BATCH_SIZE, math.ceil(trials.count(groups) / (4 * self.workers)))
-        futures: list[Future[None]] = [pool.submit(_run_batch, batch, store) for batch in trials.batched(groups, size)]
+        futures = [pool.submit(_run_batch, batch, store) for batch in trials.batched(groups, size)]
 
         def still_running() -> bool:
             finished, unfinished = wait(futures, timeout=0.25)
@@ -55,6 +55,7 @@ class Local(AbstractContextManager["Local"]):
             return bool(unfinished)
 
         watch(groups, store, advance, still_running)
+        report(cause for future in futures if future.done() for cause in future.result())
 
     def _pool_for(self, groups: Sequence[Group]) -> ProcessPoolExecutor:
         """As many workers as there are cores and memory for. Spare cores go to each one's BLAS."""
@@ -94,7 +95,7 @@ def _start_worker(tether: Connection, threads: int) -> None:
     blas.limit_threads(threads)
 
 
-def _run_batch(batch: Batch, store: Store) -> None:
+def _run_batch(batch: Batch, store: Store) -> list[str]:
     from hesn_cli.studies import worker  # here, so that the parent need not import numba
 
-    worker.run_batch(batch, store)
+    return worker.run_batch(batch, store)

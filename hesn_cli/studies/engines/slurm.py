@@ -1,36 +1,29 @@
-"""Slurm job arrays, through submitit. Tasks store their own results, so nobody has to wait for them."""
+"""Slurm. Tasks store their own results, so nobody has to wait for them."""
 
-import json
 import logging
-import math
 import re
 import shutil
-import signal
-import subprocess
 import time
-import uuid
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from pathlib import Path
 
-import submitit
-from submitit.core.utils import FailedJobError
-
-from hesn_cli import machine
-from hesn_cli.errors import HesnError, InputError
-from hesn_cli.experiment import atomic
+from hesn_cli.errors import InputError
 from hesn_cli.experiment.layout import SLURM
 from hesn_cli.progress import Advance
 from hesn_cli.studies import trials
-from hesn_cli.studies.engines import Cluster
-from hesn_cli.studies.engines.watch import watch
+from hesn_cli.studies.engines import Cluster, slurm_arrays, slurm_logs, slurm_queue
+from hesn_cli.studies.engines.slurm_queue import Task
+from hesn_cli.studies.engines.watch import report, watch
 from hesn_cli.studies.store import Store
-from hesn_cli.studies.trials import Batch, Group
+from hesn_cli.studies.trials import Group
 
 log = logging.getLogger(__name__)
 
-TRIALS_PER_TASK = 50
+PATIENCE = 5  # seconds that Slurm's scheduler is given to look at a new job
+_PROVISIONAL = ("None", "PartitionConfig")  # the reasons until then; the second stands for any limit of the partition
+_ORDINARY = (None, "None", "Priority", "Resources", "Dependency", "JobArrayTaskLimit", "BeginTime", "Prolog")
 _FORMS = {
     "partition": (r"[\w.,@+-]+", "a partition's name"),
     "account": (r"[\w.@+-]+", "an account's name"),
@@ -44,9 +37,10 @@ class Slurm(AbstractContextManager["Slurm"]):
         for name, (pattern, form) in _FORMS.items():  # they go into a job script
             if (value := getattr(options, name)) is not None and not re.fullmatch(pattern, value):
                 raise InputError(f"--{name} {value!r} should be {form}.")
-        if not all(map(shutil.which, ("sbatch", "squeue", "srun"))):
+        if not all(map(shutil.which, ("sbatch", "squeue", "scancel", "scontrol", "srun"))):
             raise InputError("--cluster slurm needs Slurm's sbatch, squeue and srun. Run it on a login node.")
         self.options = options
+        self.shown: set[str | None] = set(_ORDINARY)  # reasons for waiting that need no further word
 
     def __exit__(self, *exception: object) -> None:
         """Jobs outlive the command."""
@@ -56,85 +50,45 @@ class Slurm(AbstractContextManager["Slurm"]):
         if re.search(r"[%\\\n]", str(folder := store.folder / SLURM)):
             raise InputError(f"Slurm cannot write its logs to a path with % or \\ in it ({folder}). Use --out.")
         folder.mkdir(exist_ok=True)
-        queued = _queued(folder)
-        taken = queued | store.done()  # in this order, so that a task that ends in between is in one of them
-        if waiting := sum(trial.key in queued for group in groups for trial in group):
-            log.info("%d trials are already in Slurm's queue.", waiting)
-        if new := trials.grouped(trial for group in groups for trial in group if trial.key not in taken):
-            self._submit(new, store, folder)
+        wanted = {trial.key for group in groups for trial in group}
+        self._submit_missing(groups, store, folder)
+        self._look(folder, wanted)
         if self.options.detach:
             return
-        log.info("Waiting for Slurm. You may press Ctrl-C and log out: the same command collects the results.")
         began = time.monotonic()
+        log.info("Waiting for Slurm. You may press Ctrl-C and log out: the same command collects the results.")
 
         def still_running() -> bool:
             time.sleep(min(30, 1 + (time.monotonic() - began) / 20))  # go easy on the controller
-            return bool(_queued(folder))
+            return bool(self._look(folder, wanted))
 
         watch(groups, store, advance, still_running)
+        report(slurm_logs.causes(folder, wanted - store.done()))
 
-    def _submit(self, groups: list[Group], store: Store, folder: Path) -> None:
-        options = self.options
-        batches = trials.batched(groups, options.trials_per_task or TRIALS_PER_TASK)
-        megabytes = math.ceil(1.25 * max(group[0].point.memory for group in groups) / 2**20)
-        executor = submitit.SlurmExecutor(folder, max_num_timeout=0)
-        executor.update_parameters(
-            partition=options.partition,
-            account=options.account,
-            mem=options.memory or f"{megabytes}M",
-            additional_parameters={"time": options.time or "60"},
-            cpus_per_task=1,
-            array_parallelism=options.jobs or len(batches),
-            stderr_to_stdout=True,
-            use_srun=False,
-        )
-        size = _max_array_size()
-        for first in range(0, len(batches), size):
-            array, name = batches[first : first + size], f"hesn-{uuid.uuid4().hex[:12]}"
-            # Recorded first, and found again by name, so that no job is lost track of if this process dies.
-            keys = [[trial.key for group in batch for trial in group] for batch in array]
-            atomic.write_text(folder / f"{name}.json", json.dumps(keys))
-            executor.update_parameters(job_name=name)
-            try:
-                jobs = executor.map_array(_task, array, [store] * len(array))
-            except FailedJobError as error:
-                raise InputError(f"Slurm refused the job: {str(error).strip()}") from None
-            job = jobs[0].job_id.partition("_")[0]
-            log.info("Submitted job %s: %d trials in %d tasks.", job, sum(map(len, keys)), len(array))
-            if options.jobs:  # the cap is for each array, so they take turns
-                executor.update_parameters(dependency=f"afterany:{job}")
+    def _submit_missing(self, groups: Sequence[Group], store: Store, folder: Path) -> None:
+        if stuck := slurm_queue.cancel_stuck(tasks := slurm_queue.tasks(folder)):
+            log.warning("Cancelled job %s, which could never start (%s).", stuck[0].job, stuck[0].reason)
+            tasks = slurm_queue.tasks(folder)
+        queued = {key for task in tasks for key in task.keys}
+        taken = queued | store.done()  # in this order, so that a task that ends in between is in one of them
+        if waiting := sum(trial.key in queued for group in groups for trial in group):
+            log.info("%d trials are already in Slurm's queue.", waiting)
+        if new := [trial for group in groups for trial in group if trial.key not in taken]:
+            report(slurm_logs.causes(folder, {trial.key for trial in new}), "Last time, trials were left to run")
+            slurm_arrays.submit(trials.grouped(new), store, folder, self.options)
+            for _ in range(PATIENCE):
+                if not any(task.reason in _PROVISIONAL for task in slurm_queue.tasks(folder)):
+                    break
+                time.sleep(1)
 
-
-def _task(batch: Batch, store: Store) -> None:
-    from hesn_cli import blas
-    from hesn_cli.studies import worker
-
-    # Undo submitit's handlers: work until the limit, and stop when cancelled. Results are already stored.
-    signal.signal(signal.SIGUSR2, signal.SIG_IGN)
-    signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    blas.limit_threads(machine.cores())
-    worker.run_batch(batch, store)
-
-
-def _queued(folder: Path) -> set[str]:
-    """The keys of the trials in tasks that are pending or running. It asks squeue, as sacct may be absent."""
-    records = {path.stem: path for path in folder.glob("hesn-*.json")}
-    if not records:
-        return set()
-    lines = _ask("squeue", "--noheader", "--array", "--all", "--format=%j %K", f"--name={','.join(records)}")
-    tasks = [line.split() for line in lines.splitlines()]
-    keys = {name: json.loads(records[name].read_bytes()) for name in {name for name, _ in tasks}}
-    return {key for name, index in tasks for key in keys[name][int(index) if index.isdecimal() else 0]}
-
-
-def _max_array_size() -> int:
-    settings = _ask("scontrol", "show", "config")
-    limits = re.findall(r"(?:MaxArraySize\s*=|max_array_tasks=)\s*(\d+)", settings)
-    return max(1, min(map(int, limits), default=1001))
-
-
-def _ask(*command: str) -> str:
-    answer = subprocess.run(command, capture_output=True, text=True, check=False)
-    if answer.returncode:
-        raise HesnError(f"{command[0]} failed: {answer.stderr.strip()}. Run the same command when Slurm answers again.")
-    return answer.stdout
+    def _look(self, folder: Path, wanted: set[str]) -> list[Task]:
+        """The tasks that hold any of these trials. It says why they wait, and gives up if they always would."""
+        tasks = [task for task in slurm_queue.tasks(folder) if not wanted.isdisjoint(task.keys)]
+        if stuck := slurm_queue.cancel_stuck(tasks):
+            job, reason, remedy = stuck[0].job, stuck[0].reason, stuck[0].remedy
+            raise InputError(f"job {job} can never start, so it was cancelled. Slurm's reason is {reason}. {remedy}")
+        for reason in {task.reason for task in tasks} - self.shown:
+            self.shown.add(reason)
+            jobs = " ".join(sorted({task.job for task in tasks if task.reason}))
+            log.info("Slurm's reason for the wait is %s. To ask for something else, first: scancel %s", reason, jobs)
+        return tasks
