@@ -69,6 +69,12 @@ def _limits() -> tuple[_Limit, _Limit]:
     return _Limit([library for library in libraries if library not in own]), _ThreadsLimit(own)
 
 
+@cache
+def threaded_syrk_is_repeatable() -> bool:
+    """OpenBLAS's dsyrk gives the same bits on any number of threads. MKL's does not."""
+    return all(library.internal_api == "openblas" for library in _libraries())
+
+
 def _is_per_thread(library: LibController) -> bool:
     """Found by trying, as it depends on the versions of both the library and threadpoolctl."""
     if library.internal_api == "openblas" and library.threading_layer != "openmp":

@@ -17,6 +17,10 @@ class InputError(HesnError, ValueError):
         self.key = key
 
 
+class TooLargeError(InputError):
+    """The work needs more memory than this machine allows. Another machine may manage it."""
+
+
 class DivergedError(HesnError):
     """The reservoir's state grew without bound while it was reading data."""
 

@@ -10,13 +10,13 @@ from pathlib import Path
 
 import psutil
 
-from hesn_cli.errors import InputError
+from hesn_cli.errors import TooLargeError
 
 
 def require_memory(needed: float, purpose: str, key: str) -> None:
     """Refuse work that cannot fit, before any of it is done."""
     if needed > memory_limit():
-        raise InputError(
+        raise TooLargeError(
             f"{purpose} would need {needed / 1e9:,.1f} GB of memory, "
             f"and this job may use {memory_limit() / 1e9:,.1f} GB. Lower {key}.",
             key,

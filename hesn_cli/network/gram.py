@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from hesn_cli.blas import one_thread, share
+from hesn_cli.blas import one_thread, share, threaded_syrk_is_repeatable
 from hesn_cli.network.routines import gemm, syrk
 
 LARGE = 2000  # columns
@@ -26,7 +26,7 @@ def add(gram: np.ndarray, rows: np.ndarray, sign: float = 1.0) -> None:
         gemm(b"N", b"T", first, len(own), len(rows), sign, x, own, 1.0, gram[:, first:end])
         syrk(b"U", b"N", len(own), len(rows), sign, own, 1.0, gram[first:, first:end])
 
-    if size >= LARGE:
+    if size >= LARGE and threaded_syrk_is_repeatable():
         return panel(0, size)
     # BLAS's own threads spin long after their work is done, which would hold up whatever follows a small job.
     panels = 1 if size < 500 else 4

@@ -1,15 +1,14 @@
 """The one trial function, which every engine runs. It uses the very stages of `hesn train`."""
 
-import traceback
 from collections.abc import Iterator
 from functools import lru_cache
 
-from hesn_cli import machine, progress
+from hesn_cli import progress
 from hesn_cli.config.schema import Config, Ridge
 from hesn_cli.config.systems import System
 from hesn_cli.data import systems
 from hesn_cli.data.series import Series
-from hesn_cli.errors import DivergedError, HesnError, InputError
+from hesn_cli.errors import DivergedError, HesnError, InputError, TooLargeError
 from hesn_cli.experiment import metrics, stages
 from hesn_cli.experiment.identity import read_file
 from hesn_cli.network import training
@@ -84,9 +83,8 @@ def _scores(group: Group, file: Series | None) -> Iterator[metrics.Metrics]:
 def _fault_behind(error: BaseException | None) -> Fault | None:
     """The fault of the machine that led to an error, if one did. Libraries often wrap it in an error of their own."""
     while error is not None:
-        frames = [frame.f_code for frame, _ in traceback.walk_tb(error.__traceback__)]
         message = " ".join(str(error).split())
-        if isinstance(error, OutOfReachError) or machine.require_memory.__code__ in frames:
+        if isinstance(error, OutOfReachError | TooLargeError):
             return Fault(message)
         if isinstance(error, MemoryError):
             return Fault(f"a worker ran out of memory. {message}".strip())
