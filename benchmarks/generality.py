@@ -16,11 +16,12 @@ import numpy as np
 from benchmarks import flows
 from benchmarks.peers import Workload, reservoirpy
 from benchmarks.speed import HESN, command
-from hesn_cli import blas, machine
+from hesn_cli import machine
 from hesn_cli.analysis import scores
 from hesn_cli.analysis.windows import Windows
 from hesn_cli.config import loader
 from hesn_cli.experiment import stages
+from hesn_cli.linalg import threads
 from hesn_cli.report.sheets import Cell, Sheet
 
 OUT = Path("runs/records")
@@ -96,7 +97,7 @@ def ours(name: str) -> list[float]:
 
 def main() -> None:
     names = flows.split()[1]
-    with ProcessPoolExecutor(machine.cores(), get_context("spawn"), blas.limit_threads, (1,)) as pool:
+    with ProcessPoolExecutor(machine.cores(), get_context("spawn"), threads.limit_threads, (1,)) as pool:
         peers = [list(pool.map(searched, names, [solver] * len(names))) for solver in RIDGES]
     table = np.column_stack([*peers, [ours(name) for name in names]])
     rows: list[list[Cell]] = [[name, *values] for name, values in zip(names, table.tolist(), strict=True)]

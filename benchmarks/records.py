@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from hesn_cli import blas, machine
+from hesn_cli import machine
 from hesn_cli.analysis.windows import Windows
 from hesn_cli.cli.common import boundary
 from hesn_cli.config import loader
@@ -22,6 +22,7 @@ from hesn_cli.data.series import Series
 from hesn_cli.experiment import metrics, stages
 from hesn_cli.experiment.claims import Destination
 from hesn_cli.experiment.identity import identify, read_file
+from hesn_cli.linalg import threads
 from hesn_cli.network.model import Model
 from hesn_cli.report.sheets import Cell, Sheet
 from hesn_cli.studies import space, tune
@@ -92,7 +93,7 @@ def row(name: str, trials: list[dict[str, Any]]) -> list[Cell]:
 
 
 def records(names: list[str]) -> Sheet:
-    with ProcessPoolExecutor(machine.cores(), get_context("spawn"), blas.limit_threads, (1,)) as pool:
+    with ProcessPoolExecutor(machine.cores(), get_context("spawn"), threads.limit_threads, (1,)) as pool:
         futures = {
             name: [pool.submit(trial, name, FRESH + k, RECORDS[name][1]) for k in range(RECORDS[name][0])]
             for name in names

@@ -11,7 +11,7 @@ import pytest
 from conftest import dataset
 
 import hesn_cli as hesn
-from hesn_cli.config.sources import DataFile
+from hesn_cli.config.data_file import DataFile
 from hesn_cli.data import datasets, files
 
 SMALL = "model: {units: 150}\n"

@@ -7,8 +7,8 @@ from plain import ridge_by_svd
 from threadpoolctl import threadpool_limits
 
 import hesn_cli as hesn
-from hesn_cli.network import gram
-from hesn_cli.network.ridge import Triangle
+from hesn_cli.linalg import gram
+from hesn_cli.linalg.factors import Triangle
 
 
 def problem(u, units, beta, washout=100):

@@ -11,7 +11,8 @@ from conftest import process, stored_trials, wait_until
 from hesn_cli.analysis.statistics import differ, median_interval
 from hesn_cli.config import loader
 from hesn_cli.data import systems
-from hesn_cli.network import radius, ridge, weights
+from hesn_cli.linalg import factors as ridge
+from hesn_cli.network import radius, weights
 from hesn_cli.studies import grid, summary, trials, worker
 
 SLOW = "sweep small.yaml --param theta --values 0:0.5:0.1 --seeds 5 --set model.units=300 --set training.steps=15000"

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from hesn_cli.config.sources import DataFile
+from hesn_cli.config.data_file import DataFile
 from hesn_cli.data import files
 from hesn_cli.errors import InputError
 

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from hesn_cli import progress
-from hesn_cli.blas import one_thread
+from hesn_cli.linalg.threads import one_thread
 
 # Moves the underlying state on by some steps, and returns what the tangents (dimension, vector) have become.
 AdvanceTangents = Callable[[np.ndarray, int], np.ndarray]

@@ -10,8 +10,8 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from hesn_cli.analysis.lyapunov import Spectrum, spectrum
-from hesn_cli.blas import one_thread
 from hesn_cli.data.series import spread
+from hesn_cli.linalg.threads import one_thread
 
 MIN_MAPS, MAX_MAPS = 200, 20_000
 MAX_DIMENSION = 10

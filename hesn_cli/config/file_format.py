@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from hesn_cli.config.base import Natural, Number, OneOrMore, Section
+from hesn_cli.settings import Natural, Number, OneOrMore, Section
 
 
 class FileFormat(Section):

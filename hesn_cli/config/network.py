@@ -4,9 +4,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
-from hesn_cli.config.base import AnyCase, Count, Natural, NonNegative, Number, Positive, Rate, Section, Share
 from hesn_cli.config.defaults import ADAPTIVE
 from hesn_cli.errors import InputError
+from hesn_cli.settings import AnyCase, Count, Natural, NonNegative, Number, Positive, Rate, Section, Share
 
 Activation = Annotated[Literal["tanh", "identity", "sigmoid", "relu", "sin"], AnyCase]
 

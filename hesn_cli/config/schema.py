@@ -5,12 +5,12 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
-from hesn_cli.config.base import AnyCase, Count, Natural, NonNegative, Positive, Rate, Section, either
 from hesn_cli.config.defaults import ADAPTIVE, Traits, filled_in, for_local
 from hesn_cli.config.network import Network
 from hesn_cli.config.sources import Data
 from hesn_cli.config.systems import System
 from hesn_cli.errors import InputError
+from hesn_cli.settings import AnyCase, Count, Natural, NonNegative, Positive, Rate, Section, either
 
 MAX_TRAINING_ROWS = 20_000_000
 

@@ -1,30 +1,12 @@
 """The `data` section: one class for each place that a series can come from."""
 
-from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from pydantic import Discriminator, Field, Tag
+from pydantic import Discriminator, Tag
 
-from hesn_cli.config.base import AnyCase, ColumnName, Count, Positive, Source, either, lowered
-from hesn_cli.config.file_format import FileFormat
-from hesn_cli.config.systems import DT, KuramotoSivashinsky, Lorenz, Lorenz96, MackeyGlass, Rossler
-
-
-class DataFile(FileFormat, Source):
-    file: Path | None = Field(None, description="the series, relative to the config file")
-    dataset: Annotated[Literal["laser", "exchange_rates", "beijing_pm25"], AnyCase] | None = Field(
-        None, description="instead of a file: a public data set, downloaded once"
-    )
-    time: Annotated[Literal[False] | ColumnName, either("a column's name or number, or false")] | None = Field(
-        None, description="the time column, or false to take the rows as they come; by default it is recognised"
-    )
-    fill: Annotated[Literal["none", "previous", "drop"], AnyCase] = Field(
-        "none", description="for missing values: refuse them, repeat the last known value, or drop their rows"
-    )
-    rows: Count | None = Field(None, description="use only this many rows, from the first")
-    dt: Positive | None = Field(None, description=DT)
-    lyapunov_exponent: Positive | None = Field(None, description="per unit time, to give valid times in its units")
-
+from hesn_cli.config.data_file import DataFile
+from hesn_cli.config.systems import KuramotoSivashinsky, Lorenz, Lorenz96, MackeyGlass, Rossler
+from hesn_cli.settings import Source, lowered
 
 SOURCES: dict[str, type[Source]] = {
     "lorenz": Lorenz,

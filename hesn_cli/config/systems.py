@@ -5,7 +5,9 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
-from hesn_cli.config.base import (
+from hesn_cli.config.defaults import SETTLED, UNSETTLED, Traits
+from hesn_cli.errors import InputError
+from hesn_cli.settings import (
     AnyCase,
     Count,
     NonNegative,
@@ -13,8 +15,6 @@ from hesn_cli.config.base import (
     Positive,
     Source,
 )
-from hesn_cli.config.defaults import SETTLED, UNSETTLED, Traits
-from hesn_cli.errors import InputError
 
 DT = "time between samples"
 SOLVER_STEP = "longest step that the solver may take"

@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from hesn_cli.config.base import Section
+from hesn_cli.config.data_file import DataFile
 from hesn_cli.config.network import Layer, Network
 from hesn_cli.config.schema import Config, Fit
-from hesn_cli.config.sources import DataFile
 from hesn_cli.config.systems import KuramotoSivashinsky
+from hesn_cli.settings import Section
 
 
 @dataclass(frozen=True)

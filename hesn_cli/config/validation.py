@@ -8,11 +8,11 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from hesn_cli.config.base import Section
 from hesn_cli.config.network import Layer, Local, Network
 from hesn_cli.config.schema import Config, Forecast, Output, Training
 from hesn_cli.config.sources import SOURCES, source_name
 from hesn_cli.errors import InputError
+from hesn_cli.settings import Section
 
 Kind = TypeVar("Kind", bound=Section)
 

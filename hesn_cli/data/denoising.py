@@ -3,8 +3,8 @@
 import numpy as np
 from scipy import fft, ndimage
 
-from hesn_cli.blas import one_thread
 from hesn_cli.data.series import spread
+from hesn_cli.linalg.threads import one_thread
 
 
 def denoised(u: np.ndarray) -> np.ndarray:

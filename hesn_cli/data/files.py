@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hesn_cli.config.sources import DataFile
+from hesn_cli.config.data_file import DataFile
 from hesn_cli.data import timing
 from hesn_cli.data.series import Series, Times, find_columns
 from hesn_cli.data.tables import Column, Table, read_table

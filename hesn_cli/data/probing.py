@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from hesn_cli.blas import one_thread
 from hesn_cli.config.defaults import UNSETTLED, Probe
 from hesn_cli.data.series import spread
+from hesn_cli.linalg.threads import one_thread
 from hesn_cli.streams import Stream
 
 _ROWS = 1000

@@ -46,7 +46,10 @@ class Series:
     categories: dict[str, list[str]] = field(default_factory=dict)  # by text column
     filled: np.ndarray | None = None  # (time, variable): where `u` repeats an earlier value
     times: Times | None = None
-    checksum: str | None = None  # of the file that it was read from
+    checksum: str | None = None  # of the files that it was read from
+    covariates: list[int] = field(default_factory=list)  # variables that are known in advance; none is an input
+    breaks: tuple[int, ...] = ()  # the rows, after 0, at which a new recording begins
+    labels: tuple[str, ...] = ()  # if there are several: each recording's file, or its value of data.recording
 
     @property
     def target_names(self) -> list[str]:

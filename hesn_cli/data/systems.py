@@ -6,13 +6,13 @@ from typing import Protocol
 import numpy as np
 
 from hesn_cli import progress
-from hesn_cli.blas import one_thread
 from hesn_cli.config.systems import KuramotoSivashinsky, Lorenz, Lorenz96, MackeyGlass, Rossler, System
 from hesn_cli.data.flows import Flow
 from hesn_cli.data.kuramoto_sivashinsky import Field
 from hesn_cli.data.mackey_glass import DelayLine
 from hesn_cli.data.series import Series, find_columns
 from hesn_cli.errors import InputError
+from hesn_cli.linalg.threads import one_thread
 from hesn_cli.machine import require_memory
 from hesn_cli.streams import Stream
 

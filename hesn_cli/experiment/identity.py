@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
+from hesn_cli.config.data_file import DataFile
 from hesn_cli.config.defaults import UNSETTLED, Traits
 from hesn_cli.config.loader import Draft, flat
 from hesn_cli.config.schema import Config, Forecast
-from hesn_cli.config.sources import DataFile
 from hesn_cli.config.systems import System
 from hesn_cli.data import files
 from hesn_cli.data.probing import probe

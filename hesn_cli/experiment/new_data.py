@@ -8,9 +8,9 @@ import numpy as np
 
 from hesn_cli.analysis.scores import trusted_steps
 from hesn_cli.config import loader
+from hesn_cli.config.data_file import DataFile
 from hesn_cli.config.file_format import FileFormat
 from hesn_cli.config.schema import Config
-from hesn_cli.config.sources import DataFile
 from hesn_cli.data import files, timing
 from hesn_cli.data.series import Series, take
 from hesn_cli.errors import InputError

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from hesn_cli.config import loader, yaml_text
+from hesn_cli.config.data_file import DataFile
 from hesn_cli.config.loader import Draft
 from hesn_cli.config.schema import Config
-from hesn_cli.config.sources import DataFile
 from hesn_cli.data import files
 from hesn_cli.data.series import Series
 from hesn_cli.data.timing import UnevenTimeError, usual_step

@@ -9,11 +9,13 @@ from itertools import groupby
 import numpy as np
 
 from hesn_cli import progress
-from hesn_cli.blas import ahead
 from hesn_cli.config.schema import Ridge, Training
 from hesn_cli.data.series import Samples
 from hesn_cli.errors import InputError
-from hesn_cli.network import gram, ridge, selection
+from hesn_cli.linalg import factors as ridge
+from hesn_cli.linalg import gram
+from hesn_cli.linalg.threads import prefetched
+from hesn_cli.network import selection
 from hesn_cli.network.coding import Coding
 from hesn_cli.network.member import REFINED, Member
 from hesn_cli.network.reading import CHUNK, Reader
@@ -114,7 +116,7 @@ class Lesson:
 
     def _rows(self, reader: Reader, end: int) -> Iterator[np.ndarray]:
         """Chunks of rows [features, wanted outputs]."""
-        for times, rows in ahead(reader.until(end)) if self._overlaps else reader.until(end):
+        for times, rows in prefetched(reader.until(end)) if self._overlaps else reader.until(end):
             rows[:, self.reservoir.nodes :] = self.wanted[times].reshape(len(rows), -1)
             usable = self.usable[times].repeat(self.reservoir.windows)
             if usable.mean() > 0.75:  # a row of zeros teaches nothing, and spares a copy

@@ -9,8 +9,8 @@ import numpy as np
 
 from hesn_cli import progress
 from hesn_cli.analysis.windows import warm_up
-from hesn_cli.blas import one_thread, share
 from hesn_cli.errors import InputError
+from hesn_cli.linalg.threads import in_parallel, one_thread
 from hesn_cli.network.coding import Coding
 from hesn_cli.network.kernels import WIDTH
 from hesn_cli.network.reading import CHUNK, Reader
@@ -56,7 +56,7 @@ class Member:
             forecasts[first : first + together] = self.coding.forecasts(np.concatenate(outputs), batch[:, -1])
 
         with progress.task("Forecasting", starts * steps) as advance:
-            share([partial(forecast, first) for first in range(0, starts, together)])
+            in_parallel([partial(forecast, first) for first in range(0, starts, together)])
         return forecasts
 
     def synchronised(self, histories: np.ndarray, gain: float = 1.0) -> State:

@@ -5,8 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
-from hesn_cli.blas import one_thread
 from hesn_cli.errors import InputError
+from hesn_cli.linalg.threads import one_thread
 from hesn_cli.network import kernels
 from hesn_cli.network.lanes import aligned_zeros, padded
 

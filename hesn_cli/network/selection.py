@@ -10,10 +10,10 @@ import numpy as np
 from hesn_cli import progress
 from hesn_cli.analysis.scores import log_error, normalised_errors
 from hesn_cli.analysis.windows import Windows
-from hesn_cli.blas import share
 from hesn_cli.data.series import Samples, spread
+from hesn_cli.linalg.factors import EPSILON
+from hesn_cli.linalg.threads import in_parallel
 from hesn_cli.network.member import Member
-from hesn_cli.network.ridge import EPSILON
 
 STARTS = 16
 MAX_HORIZON = 500
@@ -42,7 +42,7 @@ class Validation:
                 advance(1)
 
         with progress.task("Choosing the ridge", len(losses)) as advance, progress.muted():
-            share([partial(attempt, beta) for beta in losses] if side_by_side else [partial(attempt, *losses)])
+            in_parallel([partial(attempt, beta) for beta in losses] if side_by_side else [partial(attempt, *losses)])
         good_enough = min(losses.values()) + (0.02 if self.runs_free else 0.0005)
         return max(beta for beta in losses if losses[beta] <= good_enough)  # of near ties, the largest is the safest
 

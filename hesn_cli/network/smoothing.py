@@ -8,8 +8,8 @@ mixtures correct the rows before it.
 import numpy as np
 
 from hesn_cli import progress
-from hesn_cli.blas import one_thread
 from hesn_cli.errors import InputError
+from hesn_cli.linalg.threads import one_thread
 from hesn_cli.network.member import Member
 from hesn_cli.network.reservoir import State
 from hesn_cli.streams import Stream

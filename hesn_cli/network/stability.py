@@ -7,8 +7,8 @@ from scipy.sparse import csr_array
 from scipy.sparse.linalg import svds
 
 from hesn_cli.analysis.lyapunov import Spectrum, spectrum
-from hesn_cli.blas import one_thread
 from hesn_cli.errors import HesnError
+from hesn_cli.linalg.threads import one_thread
 from hesn_cli.network.member import Member
 from hesn_cli.network.reservoir import Reservoir, State
 from hesn_cli.streams import Stream

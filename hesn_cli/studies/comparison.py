@@ -13,12 +13,12 @@ from typing import Any
 from pydantic import Field
 
 from hesn_cli.config import loader
-from hesn_cli.config.base import Count, Section
-from hesn_cli.config.sources import DataFile
+from hesn_cli.config.data_file import DataFile
 from hesn_cli.config.validation import validate
 from hesn_cli.errors import HesnError
 from hesn_cli.experiment import run, stored
 from hesn_cli.experiment.claims import Destination
+from hesn_cli.settings import Count, Section
 from hesn_cli.studies import grid, summary, sweep
 from hesn_cli.studies.engines import Cluster
 from hesn_cli.studies.grid import Settings

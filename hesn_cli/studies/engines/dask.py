@@ -121,10 +121,10 @@ def _generated(trial: Trial) -> Series | None:
 
 
 def _task(group: Group, series: Series | None, version: str) -> list[Result | Fault]:
-    from hesn_cli import blas
+    from hesn_cli.linalg import threads
 
     if version != __version__:
         raise HesnError(f"it has hesn {__version__}")
-    blas.limit_threads(1)
+    threads.limit_threads(1)
     same = len({_source(trial) for trial in group}) == 1
     return worker.run_group(group, series if same else None)

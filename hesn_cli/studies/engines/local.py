@@ -77,7 +77,7 @@ class Local(AbstractContextManager["Local"]):
             self.pool = None
 
 
-def _start_worker(tether: Connection, threads: int) -> None:
+def _start_worker(tether: Connection, cores: int) -> None:
     """The worker ends at once when the other end of `tether` closes, even by kill -9."""
 
     def follow() -> None:
@@ -90,9 +90,9 @@ def _start_worker(tether: Connection, threads: int) -> None:
     compiling.addHandler(logging.StreamHandler())
     compiling.setLevel(logging.INFO)
 
-    from hesn_cli import blas
+    from hesn_cli.linalg import threads
 
-    blas.limit_threads(threads)
+    threads.limit_threads(cores)
 
 
 def _run_batch(batch: Batch, store: Store) -> list[str]:

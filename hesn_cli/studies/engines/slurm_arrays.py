@@ -91,12 +91,12 @@ def _refusal(answer: str, tasks: int, per_task: int) -> str:
 
 
 def _task(batch: Batch, store: Store) -> None:
-    from hesn_cli import blas
+    from hesn_cli.linalg import threads
     from hesn_cli.studies import worker
 
     # Undo submitit's handlers: work until the limit, and stop when cancelled. Results are already stored.
     signal.signal(signal.SIGUSR2, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    blas.limit_threads(machine.cores())
+    threads.limit_threads(machine.cores())
     for cause in worker.run_batch(batch, store):
         print(f"{slurm_logs.FAULT}{cause}", flush=True)

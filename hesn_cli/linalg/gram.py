@@ -9,8 +9,8 @@ from itertools import pairwise
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from hesn_cli.blas import one_thread, share, threaded_syrk_is_repeatable
-from hesn_cli.network.routines import gemm, syrk
+from hesn_cli.linalg.routines import gemm, syrk
+from hesn_cli.linalg.threads import in_parallel, one_thread, threaded_syrk_is_repeatable
 
 LARGE = 2000  # columns
 _BLOCK = 128
@@ -31,7 +31,7 @@ def add(gram: np.ndarray, rows: np.ndarray, sign: float = 1.0) -> None:
     # BLAS's own threads spin long after their work is done, which would hold up whatever follows a small job.
     panels = 1 if size < 500 else 4
     edges = [24 * round(size * (index / panels) ** 0.5 / 24) for index in range(panels)]  # equal areas
-    share([partial(panel, first, end) for first, end in pairwise([*edges, size])])
+    in_parallel([partial(panel, first, end) for first, end in pairwise([*edges, size])])
 
 
 def factorise(gram: np.ndarray) -> bool:

@@ -88,4 +88,5 @@ class Source(Section):
         None, description="the inputs, by name or number; by default every numeric variable"
     )
     targets: Columns | None = Field(None, description="what to forecast; by default all of `columns`")
+    covariates: Columns | None = Field(None, description="inputs that are known in advance, and never predicted")
     noise: NonNegative = Field(0.0, description="standard deviation of measurement noise, in the data's units")

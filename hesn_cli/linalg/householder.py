@@ -5,8 +5,8 @@ from functools import partial
 import numpy as np
 from scipy.linalg import lapack
 
-from hesn_cli.blas import one_thread, share
-from hesn_cli.network.routines import tpqrt
+from hesn_cli.linalg.routines import tpqrt
+from hesn_cli.linalg.threads import in_parallel, one_thread
 
 _LARGE = 600  # columns
 _PANEL, _BLOCK = 96, 256
@@ -31,7 +31,9 @@ def absorb(r: np.ndarray, rows: np.ndarray, *, triangular: bool = False) -> None
             top, below = r[first:end], rows[: end if triangular else None]
             panel, t, _ = lapack.dgeqrt(end - first, np.vstack([top[:, first:end], below[:, first:end]]))
             top[:, first:end] = np.triu(panel[: end - first])
-            share([partial(_reflect, panel[end - first :], t, top, below, at) for at in range(end, columns, _BLOCK)])
+            in_parallel(
+                [partial(_reflect, panel[end - first :], t, top, below, at) for at in range(end, columns, _BLOCK)]
+            )
 
 
 def _reflect(v: np.ndarray, t: np.ndarray, top: np.ndarray, below: np.ndarray, first: int) -> None:

@@ -9,9 +9,9 @@ from abc import ABC, abstractmethod
 import numpy as np
 from scipy.linalg import lapack, lstsq
 
-from hesn_cli.blas import one_thread
-from hesn_cli.network import gram
-from hesn_cli.network.householder import absorb
+from hesn_cli.linalg import gram
+from hesn_cli.linalg.householder import absorb
+from hesn_cli.linalg.threads import one_thread
 
 EPSILON = float(np.finfo(float).eps)
 

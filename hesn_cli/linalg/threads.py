@@ -3,7 +3,7 @@
 Threaded LAPACK rounds differently for each number of threads, and chaos would blow that up into
 different scores on a laptop and in a sweep's worker. So BLAS runs on one thread, except for
 `dsyrk`, which gives the same bits on any number. Other large jobs are cut into pieces of a fixed
-size, which `share` spreads over the cores.
+size, which `in_parallel` spreads over the cores.
 
 A limit on the usual OpenBLAS holds for the whole process. One on MKL, or on a BLAS built with OpenMP,
 may hold only for the thread that set it, so each thread has to set its own.
@@ -132,7 +132,7 @@ def one_thread() -> Iterator[None]:
             process.release()
 
 
-def share(jobs: Sequence[Callable[[], object]]) -> None:
+def in_parallel(jobs: Sequence[Callable[[], object]]) -> None:
     """Run jobs side by side, this thread among the others."""
     queue, helpers = deque(jobs), _helpers()
 
@@ -156,7 +156,7 @@ def share(jobs: Sequence[Callable[[], object]]) -> None:
         future.result()
 
 
-def ahead(items: Iterator[Item]) -> Iterator[Item]:
+def prefetched(items: Iterator[Item]) -> Iterator[Item]:
     """The same items, each made on another thread while the caller works on the one before."""
     if not (helpers := _helpers()):
         yield from items

@@ -1,0 +1,1 @@
+"""Ridge factors, and the threads that compute them."""
