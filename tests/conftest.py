@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
 import hesn_cli as hesn
 from hesn_cli.cli import app
+from hesn_cli.data.recordings import Recordings
 
 ROOT = Path(__file__).parents[1]
 FORMAT_1 = ROOT / "tests/fixtures/format-1"
@@ -23,6 +25,7 @@ data:
 model:
   units: 60
   spectral_radius: 0.01
+  input_scale: 0.2
 training:
   steps: 1000
   ridge: 1e-8
@@ -30,6 +33,19 @@ forecast:
   steps: 200
   starts: 4
 """
+
+
+def plain(**settings):
+    """A `model` section that describes a reservoir, so that nothing is searched."""
+    return {"spectral_radius": 0, "input_scale": 0.2} | settings
+
+
+def network_of(model):
+    return model.ensemble.first
+
+
+def history_of(u, steps=1):
+    return Recordings.of(u).histories(np.array([len(u)]), len(u), steps)
 
 
 @dataclass
@@ -92,3 +108,8 @@ def cli(tmp_path, monkeypatch):
 @pytest.fixture(scope="session")
 def lorenz():
     return hesn.generate("lorenz", 8000, seed=1)
+
+
+@pytest.fixture(scope="session")
+def ring():
+    return hesn.generate("lorenz96", 700, points=12)

@@ -1,7 +1,6 @@
 """The papers' equations, written plainly with dense matrices, as the truth for the kernels."""
 
 import numpy as np
-from scipy.sparse import csr_array
 
 FUNCTIONS = {
     "tanh": np.tanh,
@@ -21,22 +20,21 @@ NETWORKS = {
         "layers": [{"units": 30}, {"units": 25, "leak": 0.6, "activations": {"sin": 0.5, "relu": -0.2}}],
     },
 }
+NETWORKS = {name: {"spectral_radius": 0.4, "input_scale": 0.2} | settings for name, settings in NETWORKS.items()}
 
 
-def matrices(reservoir):
+def matrices(model):
     """A, W_in and the bias of each layer."""
-    indptr, indices, data = reservoir.links
-    nodes = reservoir.nodes
-    w = csr_array((data, indices.astype(int), indptr.astype(int)), (nodes, nodes + reservoir.inputs + 1)).toarray()
-    source = slice(nodes, -1)
-    for first, end in zip(reservoir.bounds, reservoir.bounds[1:], strict=False):
-        yield w[first:end, first:end], w[first:end, source], w[first:end, -1]
-        source = slice(first, end)
+    (weights, *_) = model.weights
+    return [
+        (a.toarray(), w_in.toarray(), bias)
+        for a, w_in, bias in zip(*map(weights.get, ("A", "W_in", "bias")), strict=True)
+    ]
 
 
 class Plain:
-    def __init__(self, reservoir, settings):
-        self.weights = list(matrices(reservoir))
+    def __init__(self, model, settings):
+        self.weights = matrices(model)
         self.layers = [settings | layer for layer in settings.get("layers", [{}])]
         self.square = settings.get("square", True)
         self.x = [np.zeros(len(bias)) for _, _, bias in self.weights]

@@ -177,12 +177,12 @@ def test_any_value_for_any_key_is_taken_or_refused_by_line(cli):
         draft = loader.read("c.yaml")
         try:
             with draft.blamed():
-                config = draft.validated().resolved()
+                config = draft.validated()
         except hesn.InputError as error:
             assert str(error).startswith("c.yaml:")
         else:
             assert flat(
-                loader.Draft(yaml_text.parse(yaml_text.dump(config.as_dict()), "")[0]).validated().resolved().as_dict()
+                loader.Draft(yaml_text.parse(yaml_text.dump(config.as_dict()), "")[0]).validated().as_dict()
             ) == flat(config.as_dict())
 
 

@@ -39,7 +39,7 @@ def test_the_paper_is_made_from_sweeps_that_resume(cli, monkeypatch):
 
     real = tables.system_spectrum
     monkeypatch.setattr(tables, "system_spectrum", lambda system, count, duration: real(system, count, 500))
-    monkeypatch.setattr("hesn_cli.experiment.exponents.MODEL_STEPS", 2000)
+    monkeypatch.setattr("hesn_cli.experiment.stability.MODEL_STEPS", 2000)
     whole = comparison.Study.shipped
 
     def brief(*arguments, **changes):  # two points of each grid

@@ -1,14 +1,18 @@
 import numpy as np
 import pytest
+from conftest import history_of, network_of, plain
 from plain import FUNCTIONS, NETWORKS, Plain, matrices
 
 import hesn_cli as hesn
 from hesn_cli.analysis import lyapunov, neighbours
-from hesn_cli.config.systems import KuramotoSivashinsky, Lorenz, MackeyGlass
-from hesn_cli.experiment.exponents import largest, system_spectrum
-from hesn_cli.network import stability
+from hesn_cli.analysis.exponents import largest, system_spectrum
+from hesn_cli.data.recordings import Recordings
+from hesn_cli.network import tangents
+from hesn_cli.systems.kuramoto_sivashinsky import KuramotoSivashinsky
+from hesn_cli.systems.lorenz import Lorenz
+from hesn_cli.systems.mackey_glass import MackeyGlass
 
-SINGLES = {name: {"units": 30, "leak": 0.8, "activations": {name: 0.7}} for name in FUNCTIONS}
+SINGLES = {name: plain(units=30, leak=0.8, activations={name: 0.7}) for name in FUNCTIONS}
 
 
 def test_a_linear_map_gives_its_exact_exponents():
@@ -23,16 +27,18 @@ def test_a_linear_map_gives_its_exact_exponents():
 @pytest.mark.parametrize("vectors", [1, 3])
 def test_tangents_match_finite_differences_of_the_formulas(settings, vectors, lorenz):
     model = hesn.fit(lorenz[:800], settings, {"ridge": 1e-2})
-    orbit = stability.Orbit(model.members[0], lorenz[:200], vectors)
-    start, tangents = orbit.state.x[:, 0, 0].copy(), orbit.random_tangents()
+    orbit = tangents.Orbit(network_of(model), history_of(lorenz[:200]), vectors)
+    start, directions = orbit.workspace.x[:, 0, 0].copy(), orbit.random_tangents()
 
     def five_steps(x):
-        plain = Plain(model.reservoir, settings)
-        plain.x = np.split(x, model.reservoir.bounds[1:-1])
-        return [plain.step(model.readout @ plain.features()) for _ in range(5)][-1]
+        formulas = Plain(model, settings)
+        formulas.x = np.split(x, network_of(model).reservoir.weights.bounds[1:-1])
+        return [formulas.step(network_of(model).readout @ formulas.features()) for _ in range(5)][-1]
 
-    expected = np.transpose([(five_steps(start + 1e-6 * v) - five_steps(start - 1e-6 * v)) / 2e-6 for v in tangents.T])
-    np.testing.assert_allclose(orbit.run_free(tangents, 5), expected, atol=1e-6 * abs(expected).max())
+    expected = np.transpose(
+        [(five_steps(start + 1e-6 * v) - five_steps(start - 1e-6 * v)) / 2e-6 for v in directions.T]
+    )
+    np.testing.assert_allclose(orbit.run_free(directions, 5), expected, atol=1e-6 * abs(expected).max())
 
 
 @pytest.mark.parametrize("dt", [0.02, 0.25])
@@ -79,11 +85,11 @@ def test_the_logistic_map_from_its_series_and_a_series_too_short():
 
 
 def test_the_echo_state_property_of_a_linear_reservoir(lorenz):
-    model = hesn.fit(lorenz[:4000], {"units": 100, "theta": 1, "spectral_radius": 0.8}, {"ridge": 1})
-    ((a, _, _),) = matrices(model.reservoir)
-    bounds = stability.layer_bounds(model.reservoir)
-    assert bounds[0].gain == pytest.approx(np.linalg.norm(a, 2)) and not stability.contracts_as_a_whole(bounds)
-    assert stability.driven_spectrum(model.members[0], lorenz, 0.02).exponents[0] == pytest.approx(
+    model = hesn.fit(lorenz[:4000], plain(units=100, theta=1, spectral_radius=0.8), {"ridge": 1})
+    ((a, _, _),) = matrices(model)
+    bounds = tangents.layer_bounds(network_of(model).reservoir)
+    assert bounds[0].lipschitz == pytest.approx(np.linalg.norm(a, 2)) and not tangents.contracts_as_a_whole(bounds)
+    assert tangents.driven_spectrum(network_of(model), Recordings.of(lorenz), 0.02).exponents[0] == pytest.approx(
         np.log(0.8) / 0.02, rel=0.01
     )
 
@@ -91,8 +97,8 @@ def test_the_echo_state_property_of_a_linear_reservoir(lorenz):
 @pytest.mark.parametrize(("input_scale", "holds"), [(0.01, True), (1, False)])
 def test_the_condition_for_stacks_counts_the_coupling(input_scale, holds, lorenz):
     settings = {"spectral_radius": 0.2, "input_scale": input_scale, "layers": [{"units": 20}] * 2}
-    bounds = stability.layer_bounds(hesn.fit(lorenz[:500], settings).reservoir)
-    assert all(bound.gain < 1 for bound in bounds) and stability.contracts_as_a_whole(bounds) == holds
+    bounds = tangents.layer_bounds(network_of(hesn.fit(lorenz[:500], settings)).reservoir)
+    assert all(bound.lipschitz < 1 for bound in bounds) and tangents.contracts_as_a_whole(bounds) == holds
 
 
 def test_the_command_sets_model_and_series_beside_the_system(cli):

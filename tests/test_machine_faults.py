@@ -19,7 +19,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from hesn_cli import machine
 from hesn_cli.config import loader
 from hesn_cli.errors import InputError
-from hesn_cli.linalg import threads
+from hesn_cli.linalg import threads as blas
 from hesn_cli.studies import grid, trials, worker
 
 KERNEL = "from hesn_cli.compiled import kernel\n\n@kernel\ndef times(x):\n    return {} * x\n"
@@ -135,7 +135,7 @@ def test_a_fault_of_the_machine_is_no_result(cli, monkeypatch, error, cause):
         raise error
 
     group = one_group()
-    monkeypatch.setattr(worker.training, "fit_each", fail)
+    monkeypatch.setattr(worker.fit, "fit_each", fail)
     assert [cause in fault.cause for fault in worker.run_group(group)] == [True, True]
 
 
@@ -187,9 +187,9 @@ class Library:
 @pytest.fixture(params=[True, False], ids=["per-thread", "per-process"])
 def library(request, monkeypatch):
     fake = Library(request.param)
-    monkeypatch.setattr(threads, "_libraries", lambda: [fake])
+    monkeypatch.setattr(blas, "_libraries", lambda: [fake])
     for name in "_limits", "_pool":
-        monkeypatch.setattr(threads, name, cache(getattr(threads, name).__wrapped__))
+        monkeypatch.setattr(blas, name, cache(getattr(blas, name).__wrapped__))
     monkeypatch.setattr(machine, "cores", lambda: 3)
     return fake
 
@@ -201,15 +201,15 @@ def test_every_thread_that_shares_a_job_is_limited(library):
         together.wait()
         seen.append(library.num_threads)
 
-    threads.in_parallel([job] * 3)
+    blas.in_parallel([job] * 3)
     assert seen == [1, 1, 1] and library.num_threads == 4
 
 
 def overlapping(threads):
     """What `threads` says on a thread that enters `one_thread` second and leaves last, and then on both."""
     with ThreadPoolExecutor(1) as other:
-        limit = threads.one_thread()
-        with threads.one_thread():
+        limit = blas.one_thread()
+        with blas.one_thread():
             other.submit(limit.__enter__).result()
         inside = other.submit(threads).result()
         other.submit(limit.__exit__, None, None, None).result()
@@ -231,7 +231,7 @@ def test_the_real_blas_is_freed_by_whichever_thread_leaves_last():
 
 def test_a_workers_limit_outlasts_a_trial_on_another_thread(library):
     with ThreadPoolExecutor(1) as other:
-        with threads.one_thread():
-            other.submit(threads.limit_threads, 2).result()
+        with blas.one_thread():
+            other.submit(blas.limit_threads, 2).result()
             assert library.num_threads == 1
         assert other.submit(library.get_num_threads).result() == 2

@@ -32,7 +32,7 @@ def test_a_page_works_as_written(page, cli, lorenz):
             exec(block, {})
         elif language == "yaml":
             Path("block.yaml").write_text(block)
-            loader.read("block.yaml").validated().resolved(1000)
+            loader.read("block.yaml").checked().validated()
         for line in block.splitlines() if language == "sh" else []:
             program, *words = shlex.split(line.partition(" > ")[0], comments=True)
             assert program == "hesn"

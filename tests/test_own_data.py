@@ -14,7 +14,7 @@ import hesn_cli as hesn
 from hesn_cli.config.data_file import DataFile
 from hesn_cli.data import datasets, files
 
-SMALL = "model: {units: 150}\n"
+SMALL = "model: {units: 150, spectral_radius: 0.4, input_scale: 0.2}\n"
 
 
 def save(frame, config="", name="d"):
@@ -61,11 +61,10 @@ def test_a_temperature_called_t_is_a_variable_and_columns_are_chosen_by_name_or_
     assert (series.names, series.inputs, series.targets) == (("z", "x", "y"), [0, 1], [2])
 
 
-def test_descending_time_is_turned_round_and_uneven_time_is_refused(xyz):
+def test_descending_time_is_turned_round_and_a_gap_ends_a_recording(xyz):
     frame = pd.DataFrame({"t": 0.1 * np.arange(2000)} | xyz)
     np.testing.assert_array_equal(read(frame[::-1]).u, read(frame).u)
-    with pytest.raises(hesn.InputError, match=r"uneven .* line 102.*data\.dt"):
-        read(frame.drop(index=100))
+    assert read(frame.drop(index=100)).breaks == (100,)
     assert len(read(frame.drop(index=100), dt=0.1).u) == 1999
     with pytest.raises(hesn.InputError, match="runs backwards at line 1002"):
         read(pd.concat([frame[1000:], frame[:1000]]))
@@ -173,7 +172,7 @@ def test_predict_continues_new_data_by_name(cli, xyz, lorenz):
     new.to_csv("new.csv", index=False)
     cli("predict runs/d --data new.csv --steps 20 --export out.csv")
     out = pd.read_csv("out.csv")
-    assert list(out) == ["t", "x", "y", "z"] and out.t[0] == 17.0
+    assert list(out)[:4] == ["t", "x", "y", "z"] and out.t[0] == 17.0
     np.testing.assert_allclose(out[["x", "y", "z"]], lorenz[3500:3520], atol=0.05)
     assert "overwrite" in cli("predict runs/d --data new.csv --export new.csv", code=2).err
     assert "end in .csv" in cli("predict runs/d --data new.csv --steps 21 --export out.xlsx", code=2).err
@@ -222,14 +221,14 @@ def test_names_stay_text(cli, xyz):
     save(dict(zip(names, xyz.values(), strict=True)))
     assert all(name in cli("train d.yaml").out for name in names)
     cli("predict runs/d --export out.csv")
-    assert list(exported()[0])[-3:] == ["[red]x", r"$\a$", "'=1+1"]
+    assert list(exported()[0])[3:6] == ["[red]x", r"$\a$", "'=1+1"]
     cli("plot runs/d --format svg")
     assert r"$\a$" in Path("runs/d/figures/forecast.svg").read_text()
 
 
 def test_too_few_rows_are_refused_with_the_number_needed(cli, xyz):
     save({"x": xyz["x"][:201]})
-    assert "at least 220" in cli("train d.yaml --set training.washout=200", code=2).err
+    assert "at least 208" in cli("train d.yaml --set training.washout=200", code=2).err
 
 
 def test_a_one_step_sweep_prefers_the_smaller_error(cli, xyz):

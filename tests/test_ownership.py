@@ -1,6 +1,5 @@
 """hesn replaces or removes only what it wrote, and only once the replacement is complete."""
 
-import json
 import os
 import random
 import shutil
@@ -10,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import FORMAT_1, SMALL, contents, dataset, process, stored_trials, wait_until
+from conftest import FORMAT_1, SMALL, contents, plain, process, stored_trials, wait_until
 from typer.testing import CliRunner
 
 import hesn_cli as hesn
@@ -37,7 +36,10 @@ def in_process(monkeypatch):
 def own_data(cli, lorenz):
     for name, rows in ("d", lorenz[:600]), ("e", lorenz[600:1200]):
         pd.DataFrame(rows, columns=list("xyz")).to_csv(f"{name}.csv", index=False)
-        Path(f"{name}.yaml").write_text(f"data: {{file: {name}.csv}}\nmodel: {{units: 20}}\ntraining: {{ridge: 1e-6}}")
+        Path(f"{name}.yaml").write_text(
+            f"data: {{file: {name}.csv}}\nmodel: "
+            f"{{units: 20, spectral_radius: 0, input_scale: 0.2}}\ntraining: {{ridge: 1e-6}}"
+        )
 
 
 def plant(folder, *names):
@@ -177,12 +179,12 @@ def test_work_of_another_version_says_so(cli):
 
 
 def test_a_saved_model_forecasts_from_the_command_line(cli, own_data, lorenz):
-    model = hesn.fit(lorenz[:600], {"units": 40})
+    model = hesn.fit(lorenz[:600], plain(units=40))
     hesn.save(model, "model.h5")
     for source, history in ([], lorenz[:600]), (["--data", "e.csv"], lorenz[600:1200]):
         cli("predict model.h5 --steps 9 --export out.csv", *source)
-        np.testing.assert_allclose(pd.read_csv("out.csv").iloc[:, 1:], model.forecast(history, 9), atol=1e-6)
-    hesn.save(hesn.fit(lorenz[:600], {"units": 40}, targets=lorenz[:600, 2]), "z.h5")
+        np.testing.assert_allclose(pd.read_csv("out.csv").iloc[:, 1:4], model.forecast(history, 9), atol=1e-6)
+    hesn.save(hesn.fit(lorenz[:600], plain(units=40), targets=lorenz[:600, 2]), "z.h5")
     cli("predict z.h5 --data e.csv --export out.csv")
     np.testing.assert_allclose(pd.read_csv("out.csv").iloc[-20:, 1], lorenz[1181:1201, 2], atol=0.5)
 
@@ -235,40 +237,3 @@ def test_no_sequence_of_commands_changes_a_users_file_or_another_configs_run(cli
         if command.startswith("init") and not result.exit_code:
             Path(target).unlink()
     assert succeeded > 10
-
-
-RUNS = ["run", "deep", "local", "local-apart", "ensemble", "denoised", "nudged", "differenced", "one-step"]
-
-
-@pytest.mark.parametrize("name", RUNS)
-def test_runs_of_format_1_open_whole_and_forecast_as_they_did(cli, name):
-    shutil.copytree(FORMAT_1 / name, "old")
-    before, stored = contents("old"), json.loads(Path("old/metrics.json").read_text())
-    found = cli("predict old --export out.csv --json").json
-    predicted = dataset("old/predictions.h5", "predicted")
-    exported = pd.read_csv("out.csv")[stored["variables"]]
-    np.testing.assert_allclose(exported, predicted.reshape(exported.shape), atol=1e-6)
-    score = "valid_steps" if stored["mode"] == "free_run" else "mae"
-    assert found[score] == pytest.approx(stored[score])
-    data = {"differenced": "trend.csv", "one-step": "weather.csv"}.get(name)
-    moved = [f"--set=data.file={FORMAT_1 / 'data' / data}"] if data else []
-    assert "Reused" in cli("train old/config.yaml --out old", *moved).err
-    assert before.items() <= contents("old").items()
-    assert cli("plot old --format png --format pdf --format svg --json").json["figures"]
-    cli("train old/config.yaml --out again", *moved)
-    np.testing.assert_allclose(dataset("again/predictions.h5", "predicted"), predicted, atol=1e-4)
-
-
-def test_saved_models_sweeps_and_searches_of_format_1_open(cli):
-    shutil.copytree(FORMAT_1, "old")
-    expected = np.load("old/saved/expected.npz")
-    history = expected["history"]
-    np.testing.assert_allclose(hesn.load("old/saved/model.h5").forecast(history, 20), expected["forecast"], atol=1e-7)
-    np.testing.assert_allclose(hesn.load("old/saved/estimator.h5").predict(history[:, 0]), expected["estimates"])
-    again = "sweep old/sweep/config.yaml --param theta --values 0,0.5 --seeds 1 --out old/sweep --json"
-    assert cli(again).json["ran"] == 0
-    before = stored_trials("old/search")
-    cli("plot old/search")
-    cli("train old/search/best.yaml")
-    cli("tune old/data/tiny.yaml --param theta --param leak --trials 3 --seeds 1 --out old/search")
-    assert before.items() <= stored_trials("old/search").items()

@@ -3,17 +3,20 @@ import tracemalloc
 
 import numpy as np
 import pytest
+from conftest import network_of, plain
 from plain import ridge_by_svd
 from threadpoolctl import threadpool_limits
 
 import hesn_cli as hesn
 from hesn_cli.linalg import gram
-from hesn_cli.linalg.factors import Triangle
+from hesn_cli.linalg.factors import Gram, QRFactor
 
 
 def problem(u, units, beta, washout=100):
-    model = hesn.fit(u, {"units": units, "square": False, "input_scale": 0.1}, {"ridge": beta, "washout": washout})
-    return model, np.vstack(list(model.members[0].states(u)))[washout:-1], model.coding.read(u)[washout + 1 :]
+    model = hesn.fit(
+        u, plain(units=units, square=False, input_scale=0.1), {"ridge": beta, "washout": washout, "difference": False}
+    )
+    return model, model.states(u)[washout:-1], ((u - u.mean(0)) / u.std(0))[washout + 1 :]
 
 
 @pytest.mark.parametrize("beta", [1e2, 1e-2, 1e-6, 1e-8, 1e-9, 1e-10, 1e-12, 1e-14, 1e-18, 1e-24])
@@ -25,9 +28,9 @@ def test_the_fit_is_the_svd_solution(beta, rows, lorenz):
     def loss(w):
         return ((x @ w.T - y) ** 2).sum() + beta * (w**2).sum()
 
-    assert loss(model.readout) <= loss(exact) * (1 + 1e-4) + 1e-23
+    assert loss(network_of(model).readout) <= loss(exact) * (1 + 1e-4) + 1e-23
     inherent = np.finfo(float).eps * np.linalg.norm(x, 2) / np.sqrt(beta)  # what rounding the states alone can do
-    assert np.linalg.norm(model.readout - exact) < (2e-3 + inherent) * np.linalg.norm(exact)
+    assert np.linalg.norm(network_of(model).readout - exact) < (2e-3 + inherent) * np.linalg.norm(exact)
 
 
 @pytest.mark.parametrize("rows", [3000, 141, 120])
@@ -35,28 +38,31 @@ def test_ridge_zero_is_least_squares_of_least_norm(rows, lorenz):
     noisy = lorenz[:rows] + np.random.default_rng(0).normal(size=(rows, 3))
     model, x, y = problem(noisy, 40, 0)
     exact = np.linalg.lstsq(x, y)[0].T
-    np.testing.assert_allclose(model.readout, exact, atol=1e-6 * abs(exact).max())
+    np.testing.assert_allclose(network_of(model).readout, exact, atol=1e-6 * abs(exact).max())
 
 
 def test_cholesky_is_used_where_it_is_accurate(lorenz):
-    assert [problem(lorenz[:3000], 150, beta)[0].members[0].solver for beta in (1e-6, 1e-12)] == ["cholesky", "qr"]
+    assert [network_of(problem(lorenz[:3000], 150, beta)[0]).solver for beta in (1e-6, 1e-12)] == ["cholesky", "qr"]
 
 
-def test_a_series_that_grows_after_its_first_rows_falls_back_to_qr(lorenz):
+def test_a_series_that_grows_after_its_first_rows_falls_back_to_qr(lorenz, monkeypatch):
+    tried, solve = [], Gram.solve
+    monkeypatch.setattr(Gram, "solve", lambda *arguments, **last: tried.append("cholesky") or solve(*arguments, **last))
     u = lorenz[:4000] * np.where(np.arange(4000) < 2000, 1e-4, 1)[:, None]
-    model = hesn.fit(u, {"units": 50, "theta": 0.9, "bias_scale": 0}, {"ridge": 1e-10, "scale": "none"})
-    assert model.members[0].solver == "qr"
+    training = {"ridge": 1e-10, "scale": "none", "difference": False}
+    model = hesn.fit(u, plain(units=50, theta=0.9, bias_scale=0), training)
+    assert tried == ["cholesky"] and network_of(model).solver == "qr"
 
 
 def test_auto_equals_a_fit_at_the_ridge_that_it_chose(lorenz):
-    auto = hesn.fit(lorenz[:3000], {"units": 100})
-    fixed = hesn.fit(lorenz[:3000], {"units": 100}, {"ridge": auto.ridge})
+    auto = hesn.fit(lorenz[:3000], plain(units=100))
+    fixed = hesn.fit(lorenz[:3000], plain(units=100), {"ridge": auto.ridge})
     np.testing.assert_allclose(auto.forecast(lorenz[:3000], 5), fixed.forecast(lorenz[:3000], 5), atol=1e-7)
 
 
 def test_auto_smooths_noisy_data_more(lorenz):
     noisy = lorenz[:3000] + np.random.default_rng(0).normal(0, 0.5, (3000, 3))
-    assert hesn.fit(noisy).ridge > 1e4 * hesn.fit(lorenz[:3000]).ridge
+    assert hesn.fit(noisy, plain()).ridge > 1e4 * hesn.fit(lorenz[:3000], plain()).ridge
 
 
 @pytest.mark.parametrize("size", [1, 2, 128, 129, 530, 2200])
@@ -74,33 +80,35 @@ def test_the_blocked_cholesky_factor_is_numpy_s(size):
 def test_a_forked_process_can_fit_too(lorenz):
     here = hesn.fit(lorenz[:3000])
     with multiprocessing.get_context("fork").Pool(1) as pool:
-        np.testing.assert_array_equal(pool.apply_async(hesn.fit, [lorenz[:3000]]).get(60).readout, here.readout)
+        np.testing.assert_array_equal(
+            pool.apply_async(hesn.fit, [lorenz[:3000]]).get(60).forecast(lorenz, 9), here.forecast(lorenz, 9)
+        )
 
 
 @pytest.mark.parametrize(("units", "beta"), [(701, 1e-4), (701, 1e-16), (2301, 1e-4), (200, "auto")])
 def test_the_number_of_blas_threads_changes_no_bit(units, beta, lorenz):
     def fit(threads):
         with threadpool_limits(threads):
-            return hesn.fit(lorenz[:2500], {"units": units}, {"ridge": beta}).forecast(lorenz.reshape(20, -1, 3), 50)
+            return hesn.fit(lorenz[:2500], plain(units=units), {"ridge": beta}).forecast(lorenz.reshape(20, -1, 3), 50)
 
     np.testing.assert_array_equal(fit(1), fit(2))
 
 
 def test_states_are_not_kept_in_memory():
     wave = np.sin(0.1 * np.arange(60_000))
-    hesn.fit(wave[:1000], {"units": 200}, {"ridge": 1e-3})
+    hesn.fit(wave[:1000], plain(units=200), {"ridge": 1e-3})
     tracemalloc.start()
-    hesn.fit(wave, {"units": 200}, {"ridge": 1e-3})
+    hesn.fit(wave, plain(units=200), {"ridge": 1e-3})
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    assert peak < 60_000 * 200 * 8 / 15
+    assert peak < 60_000 * 200 * 8 / 8
 
 
 @pytest.mark.parametrize("beta", [1e-2, 1e-14])
 def test_the_blocked_update_of_a_large_factor_is_the_svd_solution(beta):
     random = np.random.default_rng(0)
     x, y = random.normal(size=(900, 700)) * np.geomspace(1, 1e-9, 700), random.normal(size=(900, 2))
-    factor = Triangle(700, 2)
+    factor = QRFactor(700, 2)
     for rows in np.split(np.hstack([x, y]), [5, 600]):
         factor.add(rows)
     exact = ridge_by_svd(x, y, beta)

@@ -39,11 +39,11 @@ def test_train_stores_the_documented_folder(cli):
 
 
 def test_the_command_and_the_python_calls_agree(cli):
-    cli("train small.yaml --set", "model={units: 60}")
+    cli("train small.yaml --set", "model={units: 60}", "--set=forecast.steps=200")
     u, start = dataset("runs/small/data.h5", "u"), dataset("runs/small/predictions.h5", "start")
-    fitted = hesn.fit(u[:1000], {"units": 60}, {"ridge": 1e-8})
+    fitted = hesn.fit(u[:1000], {"units": 60}, {"ridge": 1e-8}, horizon=200)
     hesn.save(fitted, "copy.h5")
-    histories = np.stack([u[row - 100 : row] for row in start])
+    histories = np.stack([u[row - fitted.ensemble.warm_up : row] for row in start])
     for model in fitted, hesn.load("runs/small"), hesn.load("copy.h5"):
         np.testing.assert_array_equal(model.forecast(histories, 200), dataset("runs/small/predictions.h5", "predicted"))
 
@@ -102,7 +102,7 @@ def test_commands_that_race_for_a_folder_do_not_mix(cli):
 
 def test_changed_data_is_a_different_run_and_held_out_rows_change_no_weight(cli, lorenz):
     Path("sub").mkdir()
-    Path("sub/own.yaml").write_text("data: {file: u.npy}\nmodel: {units: 50}")
+    Path("sub/own.yaml").write_text("data: {file: u.npy}\nmodel: {units: 50, spectral_radius: 0}")
     np.save("sub/u.npy", lorenz[:2000])
     cli("train sub/own.yaml")
     np.save("sub/u.npy", np.vstack([lorenz[:1600], 3 * lorenz[3000:3400]]))
@@ -117,7 +117,7 @@ def test_predict_leaves_the_run_alone(cli):
     before = contents("runs")
     assert cli("predict runs/small --json --export out.csv").json == trained
     rows = np.array(list(csv.reader(Path("out.csv").read_text().splitlines()))[1:], float)
-    np.testing.assert_array_equal(rows[:, 3:], dataset("runs/small/predictions.h5", "predicted").reshape(-1, 3))
+    np.testing.assert_array_equal(rows[:, 3:6], dataset("runs/small/predictions.h5", "predicted").reshape(-1, 3))
     assert cli("predict small.yaml --steps 5000 --json").json["steps"] == 1500
     (longer,) = Path("runs/small/forecasts").iterdir()
     assert dataset(longer, "predicted").shape == (1, 5000, 3) and before.items() <= contents("runs").items()
@@ -199,3 +199,8 @@ def test_json_also_for_bad_options_and_tables_also_in_ascii(cli):
     assert (
         "Valid time" in process("train", "small.yaml", env=os.environ | {"PYTHONIOENCODING": "ascii"}).communicate()[0]
     )
+
+
+def test_the_best_lorenz_config_nears_the_limit_of_rounding(cli):
+    runs = [cli(f"train lorenz_best --json --set seed={seed} --set output.states=off").json for seed in range(3)]
+    assert np.median([run["valid_lyapunov_times"] for run in runs]) > 26 and runs[0]["solver"] == "refined qr"

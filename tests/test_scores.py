@@ -1,7 +1,8 @@
 import numpy as np
 
+from hesn_cli.analysis.origins import spread_origins
 from hesn_cli.analysis.scores import score
-from hesn_cli.analysis.windows import Windows
+from hesn_cli.data.recordings import Recordings
 
 
 def test_scores_match_their_definitions():
@@ -27,10 +28,11 @@ def test_divergence_ends_the_valid_time_and_a_short_truth_ends_the_scoring():
 
 def test_windows_begin_at_the_first_held_out_row_and_never_repeat():
     u = np.arange(1000.0)[:, None]
-    windows = Windows.spread(800, 1000, 5, 100, washout=150)
-    assert windows.starts.tolist() == [800, 825, 850, 875, 900]
-    assert windows.histories(u)[1, [0, -1], 0].tolist() == [675, 824] and windows.truth(u)[1, 0, 0] == 825
-    assert Windows.spread(800, 1000, 5, 199, 0).starts.tolist() == [800, 801]
+    origins, data = spread_origins([(800, 1000)], 5, 100), Recordings.of(u)
+    assert origins.tolist() == [800, 825, 850, 875, 900]
+    assert data.histories(origins, 150, 100).inputs[1, [0, -1], 0].tolist() == [675, 824]
+    assert data.futures(origins, 100)[1, 0, 0] == 825
+    assert spread_origins([(800, 1000)], 5, 199).tolist() == [800, 801]
 
 
 def test_a_gap_in_the_truth_is_no_valid_time():

@@ -22,24 +22,28 @@ from hesn_cli.studies.tune import Budget
 # For each key, a value that differs from its default and from that of every base config.
 OTHER = {
     "data": dict(
-        columns="[2, 1]", targets="[2]", noise=0.01, dt=0.04, solver_step=0.0007, transient=7, held_out=170,
-        sigma=11, rho=29, beta=0.21, a=0.19, b=0.19, c=5.5, points=24, forcing=7, solver="euler", tau=18, gamma=0.11,
-        n=9, length=21, mu=0.1, wavelength=11, part="other", header=0, separator=";", decimal=",",
-        date_format="%d/%m/%Y", encoding="utf-16", transpose="true", missing=5, time=2, fill="drop", rows=300,
-        lyapunov_exponent=0.9, system="rossler", file="other.npy", dataset="laser",
+        columns="[2, 1]", targets="[2]", noise=0.01, dt=0.04, solver_step=0.0007, transient=7, held_out=170, sigma=11,
+        rho=29, beta=0.21, a=0.19, b=0.19, c=5.5, points=24, forcing=7, solver="euler", tau=18, gamma=0.11, n=9,
+        length=21, mu=0.1, wavelength=11, part="other", header=0, separator=";", decimal=",", date_format="%d/%m/%Y",
+        encoding="utf-16", transpose="true", missing=5, time=2, fill="drop", rows=300, lyapunov_exponent=0.9,
+        covariates="[1]", vary="{sigma: [9, 10]}", recording=3, footer=2, comment="x", grid="true",
+        months_across="true", equations="e.py:g", initial="[0.2, 0.1]", parameters="{a: 1.3}", discrete="false",
+        names="[p, q]", observe="h", system="rossler", file="other.npy", dataset="laser",
     ),
     "model": dict(
         units=13, spectral_radius=0.33, degree=2, leak=0.6, theta=0.2, activations="{sin: 1}", input_scale=0.77,
         input_weights="sparse", bias=0.1, bias_scale=0.2, square="false", layers="[{units: 7}]", ensemble=2,
-        local="{size: 1, halo: 1}",
+        local="{size: 1, halo: 1}", delays=3, spacing=2, linear="true", intercept="true", polynomial=2, direct=4,
+        covariate_scale=0.3, clip=0, blend="[{units: 5}]",
     ),
     "model.local": dict(size=1, halo=2, periodic="false", shared="false"),
     "training": dict(
-        steps=250, washout=45, stride=2, ridge=0.5, noise=0.01, denoise=1, smooth=1, scale="none", difference="true"
+        steps=250, washout=45, stride=2, ridge=0.5, noise=0.01, denoise=1, smooth=1, scale="none", difference="[2]",
+        log="true", loss="absolute", recordings=1, split="each",
     ),
     "forecast": dict(
         mode="one_step", lead=3, steps=33, starts=3, gain=0.5, bounded="true", threshold=0.01, horizons="[7]",
-        exponent="true",
+        exponent="true", interval=0.5,
     ),
     "output": dict(states="whole"),
 }  # fmt: skip
@@ -47,10 +51,18 @@ OWN_LAYER = dict(
     units=6, spectral_radius=0.5, degree=3, leak=0.9, theta=0.1, input_scale=0.3, input_weights="dense", bias=0,
     bias_scale=0.5,
 )  # fmt: skip
+HENON = """
+f = lambda t, u, a=1.4: [1 - a * u[0] ** 2 + u[1], 0.3 * u[0]]
+g = lambda t, u: f(t, u, 1.2)
+h = lambda t, u: {"x": u[0]}
+"""
 EVERY_SECTION = list(SECTIONS)
 BASES = {
     "free run": ({"data": {"system": "lorenz"}}, ["data", *EVERY_SECTION]),
-    "one step": ({"data": {"file": "d.csv", "fill": "previous"}, "forecast": {"lead": 2}}, ["data", *EVERY_SECTION]),
+    "one step": (
+        {"data": {"file": ["d.csv", "e.csv"], "fill": "previous"}, "forecast": {"lead": 2}},
+        ["data", *EVERY_SECTION],
+    ),
     "array": ({"data": {"file": "d.npy", "fill": "previous"}}, ["data"]),
     "sheet": ({"data": {"file": "d.xlsx", "fill": "previous"}}, ["data"]),
     "layers": ({"data": {"system": "lorenz"}, "model": {"layers": [OWN_LAYER] * 2}}, ["model"]),
@@ -59,6 +71,7 @@ BASES = {
         {"data": {"system": "lorenz96", "points": 8}, "model": {"units": 8, "local": {"size": 2, "halo": 0}}},
         ["data", "model.local"],
     ),
+    "map": ({"data": {"equations": "e.py:f", "discrete": True}}, ["data"]),
     "delay": ({"data": {"system": "mackey_glass"}}, ["data"]),
     "rossler": ({"data": {"system": "rossler"}}, ["data"]),
     "field": ({"data": {"system": "kuramoto_sivashinsky", "points": 32}}, ["data"]),
@@ -74,7 +87,11 @@ def outcome(*options):
     stored = [Path("out/metrics.json").read_text()]
     for path in sorted(Path("out").glob("*.h5")):
         with h5py.File(path) as file:
-            stored += [np.asarray(file[name]).tobytes() for name in ("u", "predicted", "states") if name in file]
+            stored += [
+                np.asarray(file[name]).tobytes()
+                for name in ("u", "predicted", "states", "W_out", "guard/clip")
+                if name in file
+            ]
     return stored
 
 
@@ -86,8 +103,8 @@ def test_the_table_of_other_values_covers_the_schema():
 
 @pytest.mark.parametrize("base", BASES)
 def test_every_key_changes_the_run_or_is_refused(cli, lorenz, monkeypatch, base):
-    monkeypatch.setattr("hesn_cli.experiment.exponents.MODEL_STEPS", 500)
-    monkeypatch.setattr("hesn_cli.experiment.exponents.largest", lambda system: 1.0)
+    monkeypatch.setattr("hesn_cli.experiment.stability.MODEL_STEPS", 500)
+    monkeypatch.setattr("hesn_cli.analysis.exponents.largest", lambda system: 1.0)
     monkeypatch.setattr("hesn_cli.experiment.hdf5.MAX_THINNED_BYTES", 10_000)
     u = lorenz[:400].copy()
     u[[30, 40], 1] = np.nan, 5
@@ -95,10 +112,14 @@ def test_every_key_changes_the_run_or_is_refused(cli, lorenz, monkeypatch, base)
     np.save("d.npy", u)
     np.save("other.npy", lorenz[400:800])
     pd.DataFrame(u, columns=list("xyz")).to_csv("d.csv", index=False)
+    pd.DataFrame(lorenz[400:800], columns=list("xyz")).to_csv("e.csv", index=False)
     pd.DataFrame(u, columns=list("xyz")).astype({"z": str}).to_excel("d.xlsx", index=False)
     values, sections = BASES[base]
-    values = {"model": {"units": 8}, "training": {"steps": 200, "ridge": 1e-3}, "forecast": {"steps": 60}} | values
-    if "system" in values["data"]:
+    values = {"training": {"steps": 200, "ridge": 1e-3, "noise": 0}, "forecast": {"steps": 60}} | values
+    if base != "layers":
+        values["model"] = {"spectral_radius": 0.4, "input_scale": 0.5} | values.get("model", {"units": 8})
+    Path("e.py").write_text(HENON)
+    if "file" not in values["data"]:
         values["data"] = values["data"] | {"held_out": 150}
     Path("c.yaml").write_text(json.dumps(values))
     plain, ignored = outcome(), []
@@ -150,7 +171,7 @@ def test_a_search_has_batches_to_learn_from(trials, batch):
 
 
 def test_a_history_that_is_too_short_is_refused_with_the_rows_needed(lorenz):
-    model = hesn.fit(lorenz[:3000], {"units": 100, "spectral_radius": 0.8}, {"ridge": 1e-6})
+    model = hesn.fit(lorenz[:3000], {"units": 100, "spectral_radius": 0.8, "input_scale": 0.2}, {"ridge": 1e-6})
     with pytest.raises(hesn.InputError, match=f"5 rows, but this model needs {model.history_rows}"):
         model.forecast(lorenz[3000:3005], 5)
     shortest = model.forecast(lorenz[4000 - model.history_rows : 4000], 5)
@@ -163,7 +184,9 @@ def test_tiny_data_gives_the_same_scores(cli, lorenz, mode):
     found = []
     for scale in 1.0, 2.0**-565:
         np.save("u.npy", scale * lorenz[:1000])
-        Path("u.yaml").write_text(f"data: {{file: u.npy}}\nmodel: {{units: 30}}\nforecast: {{mode: {mode}}}")
+        Path("u.yaml").write_text(
+            f"data: {{file: u.npy}}\nmodel: {{units: 30, spectral_radius: 0}}\nforecast: {{mode: {mode}}}"
+        )
         found.append(np.array(cli("train u.yaml --json --out p --force").json["rmse"]) / scale)
         cli("plot p")
     np.testing.assert_allclose(*found, rtol=1e-6)

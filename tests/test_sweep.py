@@ -10,7 +10,7 @@ from conftest import process, stored_trials, wait_until
 
 from hesn_cli.analysis.statistics import differ, median_interval
 from hesn_cli.config import loader
-from hesn_cli.data import systems
+from hesn_cli.data import simulation
 from hesn_cli.linalg import factors as ridge
 from hesn_cli.network import radius, weights
 from hesn_cli.studies import grid, summary, trials, worker
@@ -112,7 +112,7 @@ def test_a_lost_worker_is_replaced(cli):
 
 def test_series_weights_and_factors_are_shared(cli, monkeypatch):
     calls = []
-    for owner, name in (systems, "solver_for"), (radius, "_iterated"), (ridge.Gram, "__init__"):
+    for owner, name in (simulation, "generate"), (radius, "_iterated"), (ridge.Gram, "__init__"):
         real = getattr(owner, name)
         monkeypatch.setattr(owner, name, lambda *a, real=real, name=name: calls.append(name) or real(*a))
     weights._unit_matrix.cache_clear()
@@ -120,7 +120,7 @@ def test_series_weights_and_factors_are_shared(cli, monkeypatch):
     points = grid.points(loader.read("small.yaml"), choices)
     for group in trials.grouped(trials.Trial(point, seed) for point in points for seed in (71, 72)):
         worker.run_group(group)
-    assert [calls.count(name) for name in ("solver_for", "_iterated", "__init__")] == [2, 2, 6]
+    assert [calls.count(name) for name in ("generate", "_iterated", "__init__")] == [2, 2, 6]
 
 
 def test_memory_is_flat_over_many_trials(cli):

@@ -3,13 +3,18 @@ import pytest
 from scipy.integrate import solve_ivp
 
 import hesn_cli as hesn
-from hesn_cli.config.systems import KuramotoSivashinsky, Lorenz, MackeyGlass
-from hesn_cli.data.systems import generate, solver_for
+from hesn_cli.analysis.exponents import system_spectrum
+from hesn_cli.data.simulation import generate
+from hesn_cli.systems.kuramoto_sivashinsky import KuramotoSivashinsky
+from hesn_cli.systems.lorenz import Lorenz
+from hesn_cli.systems.lorenz96 import Lorenz96
+from hesn_cli.systems.mackey_glass import MackeyGlass
+from hesn_cli.systems.rossler import Rossler
 
 
 def solve(system, state, rows):
     samples = np.empty((rows, system.variables))
-    solver_for(system).advance(np.array(state, dtype=float), samples)
+    system.make_solver().advance(np.array(state, dtype=float), samples)
     return samples
 
 
@@ -51,7 +56,7 @@ def test_mackey_glass_matches_the_method_of_steps_for_any_step_and_delay(tau):
 
     def error(solver, h):
         system = MackeyGlass(system="mackey_glass", tau=tau, solver=solver, solver_step=h)
-        past = exact(begin - h * np.arange(solver_for(system).size)[::-1])
+        past = exact(begin - h * np.arange(system.make_solver().size)[::-1])
         return abs(solve(system, past, 30)[:, 0] - exact(begin + np.arange(1, 31))).max()
 
     assert error("rk4", 1) < 1e-3 and error("rk4", 0.1) < 1e-7
@@ -64,7 +69,9 @@ def test_mackey_glass_by_euler_is_the_papers_recurrence():
     for _ in range(2000):
         x.append(x[-1] + 0.1 * (0.2 * x[-171] / (1 + x[-171] ** 10) - 0.1 * x[-1]))
     system = MackeyGlass(system="mackey_glass", solver="euler")
-    np.testing.assert_allclose(solve(system, np.full(solver_for(system).size, 1.2), 200)[:, 0], x[180::10], atol=1e-11)
+    np.testing.assert_allclose(
+        solve(system, np.full(system.make_solver().size, 1.2), 200)[:, 0], x[180::10], atol=1e-11
+    )
 
 
 # The stiffer the grid, the finer the step at which ETDRK4 reaches its full order.
@@ -92,7 +99,7 @@ def test_kuramoto_sivashinsky_matches_an_implicit_solver_at_order_four(points, l
         system = KuramotoSivashinsky(
             system="kuramoto_sivashinsky", points=points, length=length, mu=mu, wavelength=length / 2, solver_step=h
         )
-        return abs(solve(system, solver_for(system).state_of(start), 16)[-1] - exact).max()
+        return abs(solve(system, system.make_solver().state_of(start), 16)[-1] - exact).max()
 
     assert error(1 / 16) < 1e-4
     assert order([error(fine), error(fine / 2)]) == pytest.approx(4, abs=0.2)
@@ -109,3 +116,20 @@ def test_a_longer_series_begins_with_the_shorter_one(system):
 def test_a_solver_that_blows_up_names_the_setting():
     with pytest.raises(hesn.InputError, match=r"data\.solver_step"):
         generate(Lorenz(system="lorenz", dt=0.5, solver_step=0.5), 100, 0)
+
+
+@pytest.mark.parametrize(
+    ("kind", "field", "start"),
+    [
+        (Rossler, lambda t, u: (-u[1] - u[2], u[0] + 0.2 * u[1], 0.2 + u[2] * (u[0] - 5.7)), [6, 1, 2]),
+        (Lorenz96, lambda t, u: (np.roll(u, -1) - np.roll(u, 2)) * np.roll(u, 1) - u + 8, 3 * np.sin(np.arange(40))),
+    ],
+)
+def test_the_other_flows_match_scipy_and_their_exponents(kind, field, start):
+    exact, name = solve_ivp(field, (0, 1), start, "DOP853", rtol=1e-13, atol=1e-13).y[:, -1], kind.__name__.lower()
+    errors = [abs(solve(kind(system=name, dt=1, solver_step=h), start, 1)[0] - exact).max() for h in (0.01, 0.005)]
+    assert errors[1] < 1e-4 and order(errors) == pytest.approx(4, abs=0.3)
+    system = kind(system=name)
+    assert system_spectrum(system, 1, system.lyapunov_duration).exponents[0] == pytest.approx(
+        kind.standard_exponent, rel=0.04
+    )

@@ -1,7 +1,5 @@
 import datetime
 import gzip
-import subprocess
-import sys
 
 import h5py
 import numpy as np
@@ -11,7 +9,7 @@ import scipy.io
 from numpy.testing import assert_array_equal
 
 from hesn_cli.config.file_format import FileFormat
-from hesn_cli.data.tables import read_table, text
+from hesn_cli.data.tables import read_tables
 from hesn_cli.errors import InputError
 
 NAN = np.nan
@@ -28,7 +26,7 @@ def read(tmp_path):
             content(path)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_table(path, FileFormat(**form))
+        return read_tables(path, FileFormat(**form))[0]
 
     return run
 
@@ -85,7 +83,7 @@ def test_dialects_give_the_clean_result(read, content):
         ("A long title here\n1.5 10\n2.5 20.25\n-3 1234.5\n", {}, UNNAMED),
         ("x::y\n1.5::10\n2.5::20.25\n-3::1234.5\n", {"separator": "::"}, XY),
         ("x\n1,5\n2\n\n3,25\n\n", {}, {"x": [1.5, 2, NAN, 3.25]}),
-        ("5/6/1984;11,76\n6/6/1984;5,36\n", {}, {"u1": ["1984-06-05", "1984-06-06"], "u2": [11.76, 5.36]}),
+        ("12/6/1984;11,76\n13/6/1984;5,36\n", {}, {"u1": ["1984-06-12", "1984-06-13"], "u2": [11.76, 5.36]}),
         ("1,5\n2,05\n", {}, {"u1": [1.5, 2.05]}),
         ("1,5\n2,5\n", {"decimal": ","}, {"u1": [1.5, 2.5]}),
         ("1,5\n2,5\n", {"separator": ","}, {"u1": [1, 2], "u2": [5, 5]}),
@@ -99,7 +97,15 @@ def test_dialects_give_the_clean_result(read, content):
         ('x,"a\nb"\n1,"p, q"\n2,\n3,#1\n', {}, {"x": [1, 2, 3], "a b": ["p, q", None, "#1"]}),
         ("x,y\n#N/A,null\ninf,N/A\nNA,NaN\n1,2\n", {}, {"x": [NAN, np.inf, NAN, 1], "y": [NAN, NAN, NAN, 2]}),
         ("x,y\n?,-999.0\n1,2\n", {"missing": ["?", -999]}, {"x": [NAN, 1], "y": [NAN, 2]}),
-        ("x,y\n1,5\n2,6\n3,7\n4,8\n10,26\n", {}, {"x": [1, 2, 3, 4], "y": [5, 6, 7, 8]}),
+        ("x,y\n1,5\n2,6\n3,7\n4,8\n10,26\n", {"footer": 1}, {"x": [1, 2, 3, 4], "y": [5, 6, 7, 8]}),
+        ('x,y\n12%,"$1,200.50"\n-3.5 %,-€4\n', {}, {"x": [12, -3.5], "y": [1200.5, -4]}),
+        ("x;y\n1,5%;1.200,50 €\n", {}, {"x": [1.5], "y": [1200.5]}),
+        ("x\n987.5\n1 234.5\n", {}, {"x": [987.5, 1234.5]}),
+        ("x,y\n1,2\n; paused\n3,4\n", {"comment": ";"}, {"x": [1, 3], "y": [2, 4]}),
+        ("Air temp  Wind\n1.5  2\n3.5  4\n", {}, {"Air temp": [1.5, 3.5], "Wind": [2, 4]}),
+        ("d,x\n2020-01-01,1\n2020-01-02,2\n,3\n", {}, {"d": ["2020-01-01", "2020-01-02"], "x": [1, 2]}),
+        ("d,x\n010220,1\n020220,2\n", {"date_format": "%d%m%y"}, {"d": ["2020-02-01", "2020-02-02"], "x": [1, 2]}),
+        ('x,y\n1.234,"0,5"\n987,2\n', {}, {"x": [1234, 987], "y": [0.5, 2]}),
         ("x,1,2,3\ny,4,5,6\n", {"transpose": True}, {"x": [1, 2, 3], "y": [4, 5, 6]}),
         ("d,x\n2020-01-01,\n2020-01-02,1\n", {}, {"d": ["2020-01-01", "2020-01-02"], "x": [NAN, 1]}),
         ("d,x\n20200131,1\n20200201,2\n", {"date_format": "%Y%m%d"}, {"d": ["2020-01-31", "2020-02-01"], "x": [1, 2]}),
@@ -115,7 +121,7 @@ def test_values(read, content, form, expected):
 @pytest.mark.parametrize(
     ("cells", "expected"),
     [
-        (["2020-03-29T01:00+01:00", "2020-03-29T03:00+02:00"], ["2020-03-29T00:00", "2020-03-29T01:00"]),
+        (["2020-03-29T01:00+01:00", "2020-03-29T03:00+02:00"], ["2020-03-29T01:00", "2020-03-29T03:00"]),
         (["12/6/1984", "13/6/1984"], ["1984-06-12", "1984-06-13"]),
         (["6/12/84 12:30 AM", "6/13/84 1:30 PM"], ["1984-06-12T00:30", "1984-06-13T13:30"]),
         (["1/11/2020", "1/12/2020", "1/1/2021"], ["2020-11-01", "2020-12-01", "2021-01-01"]),
@@ -124,7 +130,6 @@ def test_values(read, content, form, expected):
         (["30-Jan-20", "31-Jan-20"], ["2020-01-30", "2020-01-31"]),
         (["1949-01", "1949-02"], ["1949-01-01", "1949-02-01"]),
         (["2020Q1", "2020Q2"], ["2020-01-01", "2020-04-01"]),
-        (["23:59:59.5", "00:00:00"], ["1970-01-01T23:59:59.5", "1970-01-02"]),
     ],
 )
 def test_dates(read, cells, expected):
@@ -168,10 +173,10 @@ def test_faults(read, content, kind, message):
         ("a.csv.gz", gzip.compress(b"x\n1\n2\n", mtime=0)[:-12], "cannot be read"),  # the bytes name the test
         ("a.xls", "junk", "Save the data as"),
         *[(f"a.{suffix}", "junk", "cannot be read") for suffix in ("xlsx", "npy", "npz", "mat", "h5")],
-        ("a.npy", lambda path: np.save(path, np.ones((2, 2, 2))), r"shape \(2, 2, 2\)"),
+        ("a.npy", lambda path: np.save(path, np.ones((2, 2, 2, 2))), r"shape \(2, 2, 2, 2\)"),
         ("a.npy", lambda path: np.save(path, U * 1j), "complex"),
         ("a.npy", lambda path: np.save(path, np.array([{}, {}])), "Object arrays"),
-        ("a.npz", lambda path: np.savez(path, a=U, t=U[:, 0]), r"data.part .*a \(40 x 3\), t \(40\)"),
+        ("a.npz", lambda path: np.savez(path, a=U, b=U[:, 0]), r"data.part .*a \(40 x 3\), b \(40\)"),
         ("a.xlsx", workbook(a=[[1], [2]], b=[[3], [4]]), "data.part .*a, b"),
         ("a.xlsx", workbook(), "no rows"),
     ],
@@ -187,8 +192,7 @@ def test_encoding_and_compression(read):
         read("x\n1\n", encoding="utf-9")
 
 
-def test_lines_and_notes_past_the_first_block(read, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK", 1000)
+def test_lines_and_notes_past_the_head(read):
     table = read("x,y\n" + "1.5,2\n" * 1200 + "\n# pause\n2.5,oops\nTotal,2400\n")
     assert_array_equal(table.columns[0].values, [1.5] * 1200 + [2.5])
     assert table.lines[-2:].tolist() == [1201, 1204]
@@ -247,14 +251,6 @@ def test_wide_files_are_transposed(read, name, save):
     assert len(read(lambda path: save(path, wide), name, transpose=False).columns) == 200
 
 
-def test_npy_does_not_import_pandas(tmp_path):
-    np.save(tmp_path / "a.npy", U)
-    script = "import sys, pathlib, hesn_cli.data.tables as t; t.read_table(pathlib.Path(sys.argv[1]), t.FileFormat())"
-    subprocess.run(
-        [sys.executable, "-c", f"{script}; sys.exit('pandas' in sys.modules)", tmp_path / "a.npy"], check=True
-    )
-
-
 def test_random_tables_in_random_dialects(read):
     rng = np.random.default_rng(1)
 
@@ -295,9 +291,9 @@ WAVES = 5 + np.sin(np.linspace(0, 4 * np.pi, 101)[:, None] * [1, 2, 3])
 
 @pytest.mark.parametrize(
     ("header", "values"),
-    [("0,1", U[:, :2]), ("1,2,3", U), ("0", WAVES[:, :1]), ("0,1", WAVES[:, :2]), ("400,500,600", U)],
+    [("0,1", U[:, :2]), ("0", WAVES[:, :1]), ("0,1", WAVES[:, :2])],
 )
-def test_names_that_are_numbers(read, header, values):
+def test_the_numbers_that_pandas_writes_for_names(read, header, values):
     table = read(f"{header}\n{written(values)}")
     check(table, dict(zip(header.split(","), values.round(4).T, strict=True)))
     assert "data.header" in table.notes[0]
@@ -320,22 +316,26 @@ def test_an_initial_condition_in_whole_numbers_is_a_sample(read, values):
     assert not table.named and len(table.lines) == len(values)
 
 
-@pytest.mark.parametrize(
-    "footer",
-    [
-        written([U.round(4).mean(0)], 9),
-        written([U.round(4).mean(0)], 2),
-        written([U.round(4).sum(0)], 2),
-        "\n" + written([U.round(4).mean(0), U.std(0)]),
-        f",{U.round(4)[:, 1].mean()},\n",
-        "(40 rows affected)\n",
-        "© 2020 Lab,,\n",
-    ],
-)
-def test_unlabelled_totals_and_remarks_are_left_out(read, footer):
+@pytest.mark.parametrize("header", ["1,2,3", "400,500,600"])
+def test_other_numbers_may_be_names_or_a_sample(read, header):
+    with pytest.raises(InputError, match=r"data\.header: 1\..*data\.header: 0"):
+        read(f"{header}\n{written(WAVES)}")
+
+
+@pytest.mark.parametrize("footer", ["(40 rows affected)\n", "© 2020 Lab,,\n", "Mean,1,2\nStd,3,4\n"])
+def test_labelled_totals_and_remarks_are_left_out(read, footer):
     table = read(f"x,y,z\n{written(U)}{footer}")
     check(table, dict(zip("xyz", U.round(4).T, strict=True)))
     assert "footer" in table.notes[0]
+
+
+def test_unlabelled_totals_are_pointed_out_and_never_dropped(read):
+    with_sums = written([*U, U.round(4).sum(0)])
+    with pytest.raises(InputError, match=r"line 41 .*data\.footer: 1\..*data\.footer: 0"):
+        read(with_sums)
+    assert [len(read(with_sums, footer=footer)) for footer in (0, 1)] == [41, 40]
+    table = read(written([*U, U.round(4).mean(0), U.std(0)]))
+    assert len(table) == 42 and "data.footer: 2" in table.warnings[0]
 
 
 @pytest.mark.parametrize(

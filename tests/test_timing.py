@@ -96,9 +96,9 @@ def test_dates_in_digits_and_in_parts(read, columns, expected):
 
 def test_dates_that_are_not_understood_are_pointed_out(read, caplog):
     caplog.set_level(logging.INFO, "hesn_cli")
-    columns = {"Date": HOURS.strftime("%d/%b/%Y:%H"), "share": "12%"}
+    columns = {"Date": HOURS.strftime("%d/%b/%Y:%H"), "share": "half"}
     assert read(columns).times is None
-    assert "data.date_format" in caplog.text and "share (text such as '12%'" in caplog.text
+    assert "data.date_format" in caplog.text and "share (text such as 'half'" in caplog.text
     np.testing.assert_array_equal(read(columns, date_format="%d/%b/%Y:%H").times.values, HOURS)
 
 

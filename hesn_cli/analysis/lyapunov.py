@@ -70,14 +70,19 @@ def _orthonormal(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return lapack.dorgqr(reflectors, scales, overwrite_a=True)[0], growth
 
 
-def by_differences(move: Callable[[np.ndarray, int], None], state: np.ndarray) -> AdvanceTangents:
-    """Tangents of any solver, from neighbouring trajectories. `move` advances a state in place."""
-    distance = 1e-8 * max(1.0, float(np.linalg.norm(state)))
+def by_differences(move: Callable[[np.ndarray, int, int], None], state: np.ndarray) -> AdvanceTangents:
+    """Tangents of any solver, from neighbouring trajectories.
+
+    `move(state, steps, steps done so far)` works in place.
+    """
+    distance, done = 1e-8 * max(1e-3, float(np.linalg.norm(state))), 0
 
     def advance(tangents: np.ndarray, steps: int) -> np.ndarray:
+        nonlocal done
         neighbours = np.ascontiguousarray(state + distance * tangents.T)
         for trajectory in (state, *neighbours):
-            move(trajectory, steps)
+            move(trajectory, steps, done)
+        done += steps
         return (neighbours - state).T / distance
 
     return advance

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from hesn_cli.analysis.lyapunov import Spectrum, spectrum
-from hesn_cli.data.series import spread
+from hesn_cli.data.series import standard_deviation
 from hesn_cli.linalg.threads import one_thread
 
 MIN_MAPS, MAX_MAPS = 200, 20_000
@@ -36,7 +36,7 @@ class Estimate:
 def largest_exponent(u: np.ndarray, dt: float) -> Estimate | None:
     """None if the series is too short."""
     with one_thread():
-        u = (u - u.mean(axis=0)) / spread(u)
+        u = (u - u.mean(axis=0)) / standard_deviation(u)
         lag = _correlation_time(u[:20_000])
         if len(u) < (MIN_MAPS + 6) * lag:
             return None

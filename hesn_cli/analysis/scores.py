@@ -20,17 +20,18 @@ class Scores:
     effective_steps: np.ndarray  # (start, variable): the H-ESN paper's effective prediction time
     horizons: list[int]
     rmse: np.ndarray  # (start, horizon, variable), over the steps up to the horizon; infinite after divergence
+    mae: np.ndarray  # (start, variable), over all the steps
     diverged_at: np.ndarray  # (start): the step, counted from 1, or 0
 
 
 def score(
-    predicted: np.ndarray, truth: np.ndarray, spread: np.ndarray, threshold: float, horizons: list[int] | None = None
+    predicted: np.ndarray, truth: np.ndarray, sigma: np.ndarray, threshold: float, horizons: list[int] | None = None
 ) -> Scores:
-    lost = np.isnan(predicted[:, :, 0])
+    failed = np.isnan(predicted[:, :, 0])
     steps = max(1, truth.shape[1] - int(leading(np.isnan(truth).all(axis=(0, 2))[::-1])))
     predicted, truth = predicted[:, :steps], truth[:, :steps]
     horizons = sorted({h for h in horizons or [1, 10, 100, 300, 1000, 3000] if h < steps} | {steps})
-    errors = np.ascontiguousarray((_errors(predicted, truth) / spread).transpose(0, 2, 1))
+    errors = np.ascontiguousarray((_errors(predicted, truth) / sigma).transpose(0, 2, 1))
 
     def totals(values: np.ndarray) -> np.ndarray:
         return np.add.reduceat(values, [0, *horizons[:-1]], axis=2, dtype=float).cumsum(axis=2)
@@ -40,18 +41,21 @@ def score(
     mse = np.nan_to_num(totals(errors**2), nan=np.inf, posinf=np.inf) / np.where(counts, counts, np.nan)
     return Scores(
         steps=steps,
-        valid_steps=_confirmed(normalised_errors(predicted, truth, spread) <= threshold, known.any(axis=1)),
+        valid_steps=_confirmed(normalised_errors(predicted, truth, sigma) <= threshold, known.any(axis=1)),
         effective_steps=_confirmed(np.abs(errors) <= threshold, known),
         horizons=horizons,
-        rmse=np.sqrt(mse).transpose(0, 2, 1) * spread,
-        diverged_at=np.where(lost[:, -1], lost.argmax(axis=1) + 1, 0),
+        rmse=np.sqrt(mse).transpose(0, 2, 1) * sigma,
+        mae=np.nan_to_num(np.abs(errors).sum(axis=2), nan=np.inf, posinf=np.inf)
+        / np.where(known.any(axis=2), known.sum(axis=2), np.nan)
+        * sigma,
+        diverged_at=np.where(failed[:, -1], failed.argmax(axis=1) + 1, 0),
     )
 
 
-def normalised_errors(predicted: np.ndarray, truth: np.ndarray, spread: np.ndarray) -> np.ndarray:
+def normalised_errors(predicted: np.ndarray, truth: np.ndarray, sigma: np.ndarray) -> np.ndarray:
     """sqrt(mean over the measured variables of ((predicted - true) / σ)²), of shape (start, step)."""
-    errors, gaps = _errors(predicted, truth) / spread, np.isnan(truth)
-    measured = np.maximum(len(spread) - gaps.sum(axis=2), 1) if gaps.any() else len(spread)
+    errors, gaps = _errors(predicted, truth) / sigma, np.isnan(truth)
+    measured = np.maximum(len(sigma) - gaps.sum(axis=2), 1) if gaps.any() else len(sigma)
     return np.sqrt(np.einsum("...i,...i", errors, errors) / measured)
 
 
@@ -79,9 +83,9 @@ def accuracy(estimates: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
         }
 
 
-def trusted_steps(between_members: np.ndarray, spread: np.ndarray, threshold: float) -> np.ndarray:
+def trusted_steps(between_members: np.ndarray, sigma: np.ndarray, threshold: float) -> np.ndarray:
     """For each start, how long the members of an ensemble agree. It needs no truth."""
-    return leading(normalised_errors(between_members, np.zeros_like(between_members), spread) <= AGREEMENT * threshold)
+    return leading(normalised_errors(between_members, np.zeros_like(between_members), sigma) <= AGREEMENT * threshold)
 
 
 def _confirmed(holds: np.ndarray, known: np.ndarray) -> np.ndarray:

@@ -35,8 +35,13 @@ def differ(first: Sequence[float], second: Sequence[float]) -> bool:
 
 
 def beats(first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether paired scores are clearly higher: by 1% and beyond chance or, with few pairs, by half every time."""
+    """Whether paired scores are clearly higher: by 1% and beyond chance or, with few pairs, by half every time.
+
+    Errors are passed negated. One that is less than half of the other in all is clearly better, however it is spread.
+    """
     gains = first - second
+    if second.sum() < 2 * first.sum() <= 0:
+        return True
     if len(first) < MIN_PAIRS:
         return bool((gains > np.abs(second) / 2).all())
     return bool(gains.sum() > 0.01 * abs(second.sum())) and median_interval(gains.tolist())[1] > 0

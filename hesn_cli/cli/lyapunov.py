@@ -3,7 +3,6 @@ from typing import Annotated
 import typer
 
 from hesn_cli.cli.common import Force, Json, Out, RunOrConfig, Settings, boundary
-from hesn_cli.errors import HesnError, InputError
 
 
 def lyapunov(
@@ -21,18 +20,8 @@ def lyapunov(
 ) -> None:
     """Lyapunov exponents of the system and of the trained model. A config is trained first if need be."""
     with boundary(as_json) as reply:
-        from hesn_cli.experiment import claims, predict, run, stored
+        from hesn_cli.api import analysis
         from hesn_cli.report import exponents
 
-        if not 0.01 <= length <= 100:
-            raise InputError(f"--length is {length}, but should be from 0.01 to 100.")
-        draft, home = predict.draft_of(target)
-        if home is None or settings or out or force:
-            draft = draft.with_options(settings or []).checked()
-            with draft.blamed():
-                outcome = run.train(draft.validated(), claims.Destination(out, force))
-            if not outcome.has_model:
-                raise HesnError(outcome.metrics["reason"])
-            home = outcome.folder
-        report = stored.Run.open(home).measure_exponents(count, length)
+        report = analysis.lyapunov(target, count, length, settings=settings, out=out, force=force)
         reply(report, exponents.render(report))

@@ -8,7 +8,7 @@ from hesn_cli.cli.common import Json, Out, RunOrConfig, Settings, boundary
 from hesn_cli.errors import InputError
 
 if TYPE_CHECKING:
-    from hesn_cli.experiment.predict import Forecast
+    from hesn_cli.experiment.predict import Outcome
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ def predict(
         else:
             forecast = _from_run(target, steps, data, settings or [], out, export, force)
         if export:
-            csv.write_forecasts(export, forecast.series, forecast.predictions)
+            csv.write_forecasts(export, forecast.series, forecast.predictions, forecast.metrics.get("interval", 0))
         reply(forecast.metrics, scores.render(forecast.metrics), "")
         if places := [str(place) for place in (forecast.file, export) if place]:
             log.info("The forecasts are in %s", " and ".join(places))
@@ -54,25 +54,37 @@ def _from_run(
     out: Path | None,
     export: Path | None,
     force: bool,
-) -> "Forecast":
+) -> "Outcome":
+    from hesn_cli.config.loader import Draft
     from hesn_cli.experiment import exports, new_data
     from hesn_cli.experiment import predict as experiment
     from hesn_cli.experiment.claims import Destination
+    from hesn_cli.experiment.identity import NOT_THE_MODEL, data_files
+    from hesn_cli.experiment.stored import Run
 
     draft, home = experiment.draft_of(target)
     if home and out and out.resolve() != home.resolve():
         raise InputError(f"--out names the run folder, and so does {target}. To write elsewhere, use --export.")
-    data_files = [getattr(draft.validated().data, "file", None)]
-    if data and not home:  # with --data, options for data.* say how to read the new file
-        choosing = [option for option in settings if not option.lower().startswith("data.")]
-        with (draft := draft.with_options(choosing)).blamed():
-            draft, home = experiment.draft_of(str(experiment.find_run(draft.validated(), Destination(out))))
-    elif data:
-        new_data.check_options(settings)
-    draft = (new_data.with_file(draft, data) if data else draft).with_options(settings)
-    config = draft.changed({"forecast.steps": steps} if steps else {}, "--steps").checked().validated()
+    if not home:  # with --data, options for data.* say how to read the new file
+        choosing = [option for option in settings if not (data and option.lower().startswith("data."))]
+        with (draft := draft.with_options(choosing).checked()).blamed():
+            home = experiment.find_run(draft.validated(), Destination(out))
+        settings = [option for option in settings if option not in choosing]
+    run, given = Run.open(home), draft.validated()
+    scoring = {
+        key: getattr(given.forecast, name) for key in NOT_THE_MODEL if (name := key.removeprefix("forecast.")) != key
+    }
+    scoring["forecast.steps"] = steps or given.forecast.steps or run.config.forecast.steps
+    draft = new_data.with_file(run, data) if data else Draft(run.config.as_dict(), str(home))
+    draft = (
+        draft.changed(scoring, "--steps")
+        .with_options(settings)
+        .changed({"forecast.steps": steps} if steps else {}, "--steps")
+    )
+    if data:
+        new_data.check_options(draft)
+    config = draft.checked().validated()
     with draft.blamed():
-        home = home or experiment.find_run(config, Destination(out))
         if export:
-            exports.check(export, force, [*data_files, getattr(config.data, "file", None)], home)
-        return new_data.predict_file(home, config, steps) if data else experiment.predict(home, config)
+            exports.check(export, force, [*data_files(given), *data_files(config)], home)
+        return new_data.predict_file(run, config, steps) if data else experiment.predict(run, config)

@@ -38,11 +38,11 @@ def sweep(
 ) -> None:
     """Score a grid of settings over many seeds."""
     with boundary(as_json) as reply:
+        from hesn_cli.api import studies
         from hesn_cli.config import loader
         from hesn_cli.experiment import claims, layout
         from hesn_cli.report import sweeps
         from hesn_cli.studies import grid, summary
-        from hesn_cli.studies import sweep as study
         from hesn_cli.studies.engines import Cluster
 
         cluster = Cluster(address, jobs, partition, time, memory, account, trials_per_task, detach)
@@ -50,17 +50,14 @@ def sweep(
             log.info("No config was given, so this uses the shipped lorenz config.")
         draft = loader.read(config or "lorenz").with_options(settings or [])
         draft.validated()
-        choices = grid.product(grid.axes(draft, params or [], values or []))
-        grid.check_effect(draft, choices)
-        outcome = study.sweep(draft, choices, seeds, cluster, claims.Destination(out, force), retry=retry)
+        axes = grid.axes(draft, params or [], values or [])
+        outcome, found = studies.run_sweep(draft, axes, seeds, cluster, claims.Destination(out, force), retry)
 
-        folder, found = outcome.store.folder, summary.summarise(outcome.results, outcome.store.keys)
+        folder = outcome.store.folder
         status = "ok" if not outcome.missing else "queued" if detach else "incomplete"
         if status == "ok" and all(result["metrics"]["status"] == "failed" for result in outcome.results):
             status = "failed"
         counts = {"trials": len(outcome.results), "ran": outcome.ran, "missing": outcome.missing}
-        if outcome.results:
-            sweeps.write(folder, outcome.results, found)
         reply(
             {"status": status, "folder": str(folder)} | counts | found.as_dict(),
             *([sweeps.render(found), ""] if outcome.results else []),

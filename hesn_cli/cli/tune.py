@@ -38,18 +38,17 @@ def tune(
 ) -> None:
     """Search the settings within the training rows, and write best.yaml."""
     with boundary(as_json) as reply:
+        from hesn_cli.api import studies
         from hesn_cli.config import loader
         from hesn_cli.experiment.claims import Destination
-        from hesn_cli.report import sweeps, tuning
-        from hesn_cli.studies import space, summary
-        from hesn_cli.studies import tune as study
+        from hesn_cli.report import tuning
+        from hesn_cli.studies import space
         from hesn_cli.studies.engines import Cluster
+        from hesn_cli.studies.tune import Budget
 
         cluster = Cluster(address, jobs, partition, time, memory, account, trials_per_task)
         draft = loader.load(config, settings)
-        with draft.blamed():
-            searched = space.space(draft, draft.validated(), params or [], ranges or [])
-            tuned = study.tune(draft, searched, study.Budget.of(trials, seeds, batch), cluster, Destination(out, force))
-        sweeps.write(tuned.store.folder, tuned.results, summary.summarise(tuned.results, tuned.store.keys))
+        named = space.named(draft, params or [], ranges or [])
+        tuned = studies.run_search(draft, named, Budget.of(trials, seeds, batch), cluster, Destination(out, force))
         reply(tuning.as_dict(tuned), tuning.render(tuned), "")
         log.info("Next: %s", shlex.join(["hesn", "train", str(tuned.best_file)]))

@@ -100,10 +100,14 @@ class Draft:
             key, equals, text = option.partition("=")
             if not (equals and key.strip() and text.strip()):
                 raise InputError(f"--set {option}: write it as key=value, such as model.theta=0.5.")
-            value = text if _NOT_YAML.match(text) else yaml_text.parse(text, f"--set {key}")[0]
-            key = key.strip().lower()
+            key = yaml_text.normal_key(key.strip())
+            value = text if _NOT_YAML.match(text) else yaml_text.parse(text, f"--set {key}", key)[0]
             draft = replace(draft.changed({key: value}, f"--set {option}"), options=(*draft.options, key))
         return draft
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Draft":
+        """The same for values by dotted key."""
+        return replace(self.changed(settings, "settings"), options=(*self.options, *settings))
 
     def place(self, key: str) -> str:
         """Where a key was set, or else its nearest parent, as the start of a message."""
@@ -172,11 +176,20 @@ def find(name: str | Path) -> Path:
 
 
 def _anchored(values: dict[str, Any], folder: Path) -> dict[str, Any]:
-    """With a relative data.file made absolute, so that the config means the same from anywhere."""
-    data = values.get("data")
-    if isinstance(data, dict) and isinstance(data.get("file"), str):
-        return values | {"data": data | {"file": str((folder / os.path.expanduser(data["file"])).resolve())}}
-    return values
+    """With the relative paths under `data` made absolute, so that the config means the same from anywhere."""
+
+    def absolute(path: Any) -> Any:
+        return str((folder / os.path.expanduser(path)).resolve()) if isinstance(path, str | Path) else path
+
+    if not isinstance(data := values.get("data"), dict):
+        return values
+    data = dict(data)
+    if file := data.get("file"):
+        data["file"] = list(map(absolute, file)) if isinstance(file, list) else absolute(file)
+    if isinstance(equations := data.get("equations"), str) and ":" in equations:
+        path, _, function = equations.rpartition(":")
+        data["equations"] = f"{absolute(path)}:{function}"
+    return values | {"data": data}
 
 
 def _assign(tree: Any, key: str, value: Any, place: str) -> None:

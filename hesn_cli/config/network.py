@@ -1,33 +1,49 @@
-"""The `model` section."""
+"""The `model` and `training` sections, as they are written. What is None is left for hesn to choose."""
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, model_validator
 
-from hesn_cli.config.defaults import ADAPTIVE
 from hesn_cli.errors import InputError
-from hesn_cli.settings import AnyCase, Count, Natural, NonNegative, Number, Positive, Rate, Section, Share
+from hesn_cli.network.kernels import ACTIVATIONS
+from hesn_cli.settings import (
+    AnyCase,
+    Columns,
+    Count,
+    Natural,
+    NonNegative,
+    Number,
+    Positive,
+    Rate,
+    Section,
+    Share,
+    either,
+)
 
-Activation = Annotated[Literal["tanh", "identity", "sigmoid", "relu", "sin"], AnyCase]
+MAX_TRAINING_ROWS = 20_000_000
+
+Activation = Annotated[Literal[ACTIVATIONS], AnyCase]  # type: ignore[valid-type]
+Auto = Annotated[Literal["auto"], AnyCase]
+Ridge = Annotated[NonNegative | Auto, either("auto or a number, 0 or more")]
+SPLIT = ("steps", "recordings", "split")  # the keys that say which rows are for training
+Settings = dict[str, Any]  # the keys of both sections, side by side: no two have the same name
 
 
 class Layer(Section):
-    """The defaults of the ADAPTIVE keys are placeholders: `Fit.suited_to` chooses them to suit the data."""
-
-    units: Count = Field(300, description="Dr, the number of nodes")
-    spectral_radius: NonNegative = Field(0.4, description="ρ, the largest modulus of an eigenvalue of A")
+    units: Count | None = Field(None, description="Dr, the number of nodes")
+    spectral_radius: NonNegative | None = Field(None, description="ρ, the largest modulus of an eigenvalue of A")
     degree: Count = Field(6, description="d, links into each node; at most `units`")
-    leak: Rate = Field(1.0, description="α, the share of the state that each step replaces")
+    leak: Rate | None = Field(None, description="α, the share of the state that each step replaces")
     theta: Share | None = Field(None, description="θ in (1 - θ) tanh x + θx; by default 0")
     activations: Annotated[dict[Activation, Number], Field(min_length=1)] | None = Field(
         None, description="instead of theta: the weight λ of each function, not multiplied by α"
     )
-    input_scale: Positive = Field(0.3, description="input weights are uniform within ± this")
+    input_scale: Positive | None = Field(None, description="input weights are uniform within ± this")
     input_weights: Annotated[Literal["dense", "sparse"], AnyCase] = Field(
         "dense", description="dense: a node reads every input; sparse: it reads one"
     )
     bias: Number = Field(0.0, description="ξ, the same for every node")
-    bias_scale: NonNegative = Field(0.6, description="a random bias for each node, uniform within ± this")
+    bias_scale: NonNegative | None = Field(None, description="a random bias for each node, uniform within ± this")
 
     @model_validator(mode="after")
     def _one_kind_of_activation(self) -> Self:
@@ -37,60 +53,103 @@ class Layer(Section):
             )
         return self
 
-    @property
-    def mix(self) -> dict[str, float]:
-        """The m_j in x' = (1 - α) x + Σ m_j f_j(p)."""
-        if self.activations:
-            return {str(name): weight for name, weight in self.activations.items()}
-        theta = self.theta or 0.0
-        return {"tanh": self.leak * (1 - theta), "identity": self.leak * theta}
-
 
 class Local(Section):
     size: Count = Field(4, description="neighbouring variables that each window predicts")
     halo: Natural = Field(20, description="further variables that it reads on each side")
     periodic: bool = Field(True, description="whether the last variable lies next to the first")
-    shared: bool | None = Field(
-        None, description="one readout for all windows; by default, if the system is homogeneous"
+    shared: bool | None = Field(None, description="one readout for all windows, learnt from them all")
+
+
+class Architecture(Layer):
+    units: Annotated[Natural, Field(le=10**12)] | None = Field(None, description="Dr, the number of nodes; 0 for none")
+    square: bool = Field(True, description="the readout sees every second node squared")
+    layers: Annotated[list[Layer], Field(min_length=1, max_length=1000)] | None = Field(
+        None, description="a deep network; a layer inherits the keys that it leaves out"
+    )
+    local: Annotated[Local | Literal[False], Field(union_mode="left_to_right")] | None = Field(
+        None, description="a reservoir for each window on a row of variables; false for one on them all"
+    )
+    delays: Annotated[Count, Field(le=10_000)] | None = Field(None, description="rows in a delay vector, now included")
+    spacing: Annotated[Count, Field(le=10_000)] | None = Field(None, description="rows from one delay to the next")
+    linear: bool | None = Field(None, description="the readout also sees the delay vector itself")
+    intercept: bool | None = Field(None, description="the readout also sees a constant")
+    polynomial: Annotated[Count, Field(le=10)] | None = Field(
+        None, description="the readout also sees all products of 2 to this many entries of the delay vector"
+    )
+    covariate_scale: Positive | None = Field(None, description="the covariates' input weights, relative to the others")
+    direct: Annotated[Natural, Field(le=10_000)] | None = Field(
+        None, description="read out this many steps at once; 0 to feed each step back"
+    )
+    clip: (
+        Annotated[
+            NonNegative | Literal[False], Field(union_mode="left_to_right"), either("false or a number, 0 or more")
+        ]
+        | None
+    ) = Field(None, description="keep predictions within this share of the data's range beyond it; false for no limit")
+
+
+class Fitting(Section):
+    washout: Natural | None = Field(None, description="rows of each recording that only warm the reservoir up")
+    stride: Count | None = Field(None, description="learn from every n-th row only")
+    ridge: Ridge = Field("auto", description="β, or auto to choose it by validation")
+    noise: NonNegative | None = Field(None, description="regularising noise on the input, in standard deviations")
+    scale: Annotated[Literal["standard", "none"], AnyCase] = Field(
+        "standard", description="standard: zero mean and unit variance; none: the data's own units"
+    )
+    difference: Annotated[
+        bool | Auto | Columns, Field(union_mode="left_to_right"), either("auto, true, false or a list of inputs")
+    ] = Field("auto", description="learn changes instead of levels: of all the targets, or of the inputs listed")
+    log: bool | None = Field(None, description="learn the logarithms of the inputs that are never negative")
+    loss: Annotated[Literal["squared", "absolute"], AnyCase] | None = Field(
+        None, description="absolute: reweight the rows once, toward the least absolute error"
+    )
+    denoise: Annotated[int, Field(ge=0, le=30)] = Field(
+        0, description="rounds of filtering white measurement noise out of the training rows"
+    )
+    smooth: Annotated[int, Field(ge=0, le=30)] = Field(
+        0, description="further rounds after those of denoise, by a Kalman smoother: slower, and cleaner"
     )
 
+    @model_validator(mode="after")
+    def _smoothing_needs_a_model(self) -> Self:
+        if self.smooth and not self.denoise:
+            raise InputError("follows the rounds of training.denoise. Set that too", "smooth")
+        return self
 
-class Network(Layer):
-    local: Local | None = Field(None, description="a reservoir for each window on a row of variables")
+
+class Blended(Architecture, Fitting):
+    """A further network of a blend, by the keys in which it differs from the first."""
+
+
+class Network(Architecture):
     ensemble: Annotated[Count, Field(le=1000)] = Field(
         1, description="networks with other weights, whose forecasts are averaged"
     )
-    square: bool = Field(True, description="the readout sees every second node squared")
-    layers: Annotated[list[Layer], Field(min_length=1)] | None = Field(
-        None, description="a deep network; a layer inherits the keys that it leaves out"
+    blend: Annotated[list[Blended], Field(max_length=100)] | None = Field(
+        None, description="further networks, each by the keys in which it differs. The forecast is their median"
     )
 
-    @field_validator("layers")
-    @classmethod
-    def _not_too_deep(cls, layers: list[Layer] | None) -> list[Layer] | None:
-        if layers and len(layers) > 1000:
-            raise ValueError("should have at most 1000 entries")
-        return layers
-
-    @property
-    def stack(self) -> list[Layer]:
-        """The layers, each with what it inherits."""
-        return [self._inherited_by(layer) for layer in self.layers] if self.layers else [self]
-
-    @property
-    def nodes(self) -> int:
-        return sum(layer.units for layer in self.stack)
-
     def as_dict(self) -> dict[str, Any]:
-        """Without the adaptive defaults unless they are set. Layers keep only their own keys, so that they inherit."""
-        values = self.model_dump(mode="json", exclude_none=True, exclude=set(ADAPTIVE) - self.model_fields_set)
-        return values | (
-            {"layers": [layer.model_dump(exclude_unset=True) for layer in self.layers]} if self.layers else {}
-        )
+        """Layers and blended networks keep only their own keys, so that they inherit the rest."""
+        values = self.model_dump(mode="json", exclude_none=True)
+        for key in "layers", "blend":
+            if parts := getattr(self, key):
+                values[key] = [part.model_dump(mode="json", exclude_unset=True, exclude_none=True) for part in parts]
+        return values
 
-    def _inherited_by(self, layer: Layer) -> Layer:
-        own = layer.model_dump(exclude_unset=True)
-        shared = self.model_dump(include=set(Layer.model_fields))
-        if layer.theta is not None or layer.activations:
-            del shared["theta"], shared["activations"]
-        return Layer(**shared | own)
+
+class Training(Fitting):
+    steps: Annotated[Count, Field(le=MAX_TRAINING_ROWS)] | None = Field(
+        None, description="the first rows of the series, washout included"
+    )
+    recordings: Count | None = Field(None, description="instead of steps: the first recordings")
+    split: Annotated[Literal["last", "each"], AnyCase] | None = Field(
+        None, description="hold out the last rows of all the recordings together, or the last rows of each"
+    )
+
+    @model_validator(mode="after")
+    def _one_way_to_split(self) -> Self:
+        if self.recordings and (self.steps or self.split == "each"):
+            raise InputError("cannot be combined with training.steps or split: each. Keep one", "recordings")
+        return self

@@ -1,44 +1,55 @@
 """How much memory a config will need, known before any work is done."""
 
-from hesn_cli.config.network import Network
+from hesn_cli.config.network import Settings
+from hesn_cli.config.recipe import PLAIN, Recipe
 from hesn_cli.config.schema import Config
 from hesn_cli.machine import require_memory
 
 INTERPRETER = 300e6  # bytes for Python and the libraries
+SERIES_COPIES = 8  # as read, as observed, as the network's inputs and targets, and what passes between those
+USUAL_ROWS = 20_000
 
 
-def fit_bytes(network: Network, variables: int) -> float:
+def fit_bytes(recipe: Recipe, inputs: int, covariates: int = 0, members: int = 1) -> float:
     """A ridge factor, its working copies, chunks of features, and the weights while they are drawn."""
-    local = network.local
-    links, inputs = 0, local.size + 2 * local.halo if local else variables
-    outputs, windows = (local.size, max(1, variables // local.size)) if local else (variables, 1)
+    local, sources = recipe.local, recipe.taps(inputs, covariates)
+    outputs, windows = (local.size, max(1, inputs // local.size)) if local else (inputs, 1)
     factors = windows if local and not local.shared else 1
-    for layer in network.stack:
-        links += layer.units * (min(layer.degree, layer.units) + (inputs if layer.input_weights == "dense" else 1) + 1)
-        inputs = layer.units
-    width = network.nodes + outputs
+    links = sources * recipe.spacing
+    for layer in recipe.layers:
+        links += layer.units * (min(layer.degree, layer.units) + (sources if layer.input_weights == "dense" else 1) + 1)
+        sources = layer.units
+    width = recipe.features(inputs, covariates) + outputs * max(1, recipe.direct)
     rows = 4096 + (256 * factors if local else 0) + 50 * windows
-    return 8.0 * ((2 + factors) * width**2 + rows * width + (4 + 2 * network.ensemble) * links)
+    return 8.0 * ((2 + factors) * width**2 + rows * width + (4 + 2 * members) * links)
+
+
+def check_fit(recipe: Recipe, inputs: int, covariates: int = 0, members: int = 1) -> None:
+    key = "model.polynomial" if recipe.polynomial > 1 else "model.units"
+    purpose = f"fitting {recipe.features(inputs, covariates):,} features"
+    require_memory(fit_bytes(recipe, inputs, covariates, members), purpose, key)
 
 
 def forecast_bytes(config: Config, variables: int) -> float:
-    return 8.0 * (4 + config.model.ensemble) * config.starts * config.forecast_rows * variables
+    members = config.model.ensemble * (1 + len(config.model.blend or []))
+    return 8.0 * (6 + members) * config.forecast.starts * (config.forecast.steps or 1) * variables
 
 
 def run_bytes(config: Config, variables: int) -> float:
-    series = 8.0 * 4 * 2 * config.training_rows * variables
-    return INTERPRETER + series + fit_bytes(config.model, variables) + forecast_bytes(config, variables)
-
-
-def check_fit(network: Network, variables: int) -> None:
-    require_memory(fit_bytes(network, variables), f"fitting {network.nodes:,} nodes", "model.units")
+    series = 8.0 * SERIES_COPIES * (config.training.steps or USUAL_ROWS) * variables
+    network = fit_bytes(_at_least(config.given), variables, members=config.model.ensemble)
+    return INTERPRETER + series + network + forecast_bytes(config, variables)
 
 
 def check_run(config: Config, variables: int) -> None:
-    check_fit(config.model, variables)
-    check_forecast(config, variables)
-    require_memory(run_bytes(config, variables), f"training on {config.training_rows:,} rows", "training.steps")
-
-
-def check_forecast(config: Config, variables: int) -> None:
+    check_fit(_at_least(config.given), variables, members=config.model.ensemble)
     require_memory(forecast_bytes(config, variables), "the forecasts", "forecast.steps")
+    require_memory(run_bytes(config, variables), "training on these rows", "training.steps")
+
+
+def _at_least(given: Settings) -> Recipe:
+    """The smallest network that has the given settings. What is chosen later is kept within the memory."""
+    settings: Settings = (
+        PLAIN | {"spectral_radius": 0.0, "input_scale": 1.0, "washout": 0} | given | {"difference": False}
+    )
+    return Recipe.of(settings | ({"local": {"shared": True} | settings["local"]} if settings["local"] else {}))

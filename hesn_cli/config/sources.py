@@ -1,37 +1,33 @@
 """The `data` section: one class for each place that a series can come from."""
 
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Union
 
 from pydantic import Discriminator, Tag
 
 from hesn_cli.config.data_file import DataFile
-from hesn_cli.config.systems import KuramotoSivashinsky, Lorenz, Lorenz96, MackeyGlass, Rossler
 from hesn_cli.settings import Source, lowered
+from hesn_cli.systems import BUILT_IN
+from hesn_cli.systems.equations import Equations
+from hesn_cli.systems.system import System
 
-SOURCES: dict[str, type[Source]] = {
-    "lorenz": Lorenz,
-    "rossler": Rossler,
-    "lorenz96": Lorenz96,
-    "mackey_glass": MackeyGlass,
-    "kuramoto_sivashinsky": KuramotoSivashinsky,
-    "data file": DataFile,
-}
+SOURCES: dict[str, type[Source]] = {**BUILT_IN, "own equations": Equations, "data file": DataFile}
 
 
 def source_name(data: Any) -> str | None:
     """Which of SOURCES a `data` section asks for."""
     keys = vars(data) if isinstance(data, Source) else data if isinstance(data, dict) else {}
-    if sum(keys.get(key) is not None for key in ("system", "file", "dataset")) != 1:
-        return None
-    return "data file" if keys.get("system") is None else str(lowered(keys["system"]))
+    match [key for key in ("system", "equations", "file", "dataset") if keys.get(key) is not None]:
+        case ["system"]:
+            return str(lowered(keys["system"]))
+        case ["equations"]:
+            return "own equations"
+        case ["file" | "dataset"]:
+            return "data file"
+    return None
 
 
-Data = Annotated[
-    Annotated[Lorenz, Tag("lorenz")]
-    | Annotated[Rossler, Tag("rossler")]
-    | Annotated[Lorenz96, Tag("lorenz96")]
-    | Annotated[MackeyGlass, Tag("mackey_glass")]
-    | Annotated[KuramotoSivashinsky, Tag("kuramoto_sivashinsky")]
-    | Annotated[DataFile, Tag("data file")],
-    Discriminator(source_name),
-]
+if TYPE_CHECKING:
+    Data = System | DataFile
+else:
+    _TAGGED = tuple(Annotated[source, Tag(name)] for name, source in SOURCES.items())
+    Data = Annotated[Union[_TAGGED], Discriminator(source_name)]  # noqa: UP007 - `|` cannot take a tuple

@@ -6,9 +6,12 @@ from typing import Any
 
 from hesn_cli.config.data_file import DataFile
 from hesn_cli.config.network import Layer, Network
+from hesn_cli.config.recipe import PLAIN, is_described, stack
 from hesn_cli.config.schema import Config, Fit
-from hesn_cli.config.systems import KuramotoSivashinsky
+from hesn_cli.config.tasks import OneStep
 from hesn_cli.settings import Section
+from hesn_cli.systems.equations import Equations
+from hesn_cli.systems.kuramoto_sivashinsky import KuramotoSivashinsky
 
 
 @dataclass(frozen=True)
@@ -32,29 +35,38 @@ def unused(config: Fit) -> dict[str, Unused]:
 def _given(section: Section, prefix: str, keys: str, reason: str) -> Found:
     for key in keys.split():
         if key in section.model_fields_set and (value := getattr(section, key)) is not None:
-            yield f"{prefix}.{key}", Unused(reason, value == type(section).model_fields[key].default)
+            yield f"{prefix}.{key}", Unused(reason, value in (type(section).model_fields[key].default, PLAIN.get(key)))
 
 
 def _in_model(model: Network) -> Found:
+    if model.blend:  # what the first network does not use, the others may inherit
+        return
+    layers = stack(model.as_dict())
+    if not layers:
+        keys = " ".join([*Layer.model_fields, "square", "covariate_scale"]).removeprefix("units")
+        yield from _given(model, "model", keys, "with 0 units, there is no reservoir")
     for key in Layer.model_fields:
-        rivals = {"theta", "activations"} if key in ("theta", "activations") else {key}
-        if model.layers and all(rivals & layer.model_dump(exclude_unset=True).keys() for layer in model.layers):
+        alternatives = {"theta", "activations"} if key in ("theta", "activations") else {key}
+        if model.layers and all(alternatives & layer.keys() for layer in model.as_dict()["layers"]):
             yield from _given(model, "model", key, "every layer sets its own")
     no_links = "with a spectral_radius of 0, there are no links between nodes"
-    if not any(layer.spectral_radius for layer in model.stack):
+    if layers and all(layer.get("spectral_radius") == 0 for layer in layers):
         yield from _given(model, "model", "degree", no_links)
-    for index, (written, layer) in enumerate(zip(model.layers or [], model.stack, strict=False)):
-        if not layer.spectral_radius:
+    for index, written in enumerate(model.layers or []):
+        if layers[index].get("spectral_radius") == 0:
             yield from _given(written, f"model.layers.{index}", "degree", no_links)
+    if model.delays == 1 or (model.delays is None and is_described(model.as_dict())):
+        yield from _given(model, "model", "spacing", "there is only one row in the delay vector; set model.delays")
     if model.local and not model.local.halo:
         yield from _given(model.local, "model.local", "periodic", "with a halo of 0, no window reads past an end")
 
 
 def _in_forecast(config: Config) -> Found:
     forecast = config.forecast
-    if not config.runs_free:
+    if isinstance(config.task, OneStep):
         reason = "it is for free runs, and forecast.mode is one_step"
         yield from _given(forecast, "forecast", "gain bounded starts threshold horizons", reason)
+        yield from _given(config.model, "model", "direct", reason)
         yield from _given(config.training, "training", "denoise smooth", reason)
         if isinstance(config.data, DataFile):
             yield from _given(config.data, "data", "lyapunov_exponent", reason)
@@ -70,13 +82,14 @@ def _in_data(config: Config) -> Found:
     data = config.data
     if isinstance(data, KuramotoSivashinsky) and not data.mu:
         yield from _given(data, "data", "wavelength", "it is that of the inhomogeneity, and data.mu is 0")
+    if isinstance(data, Equations) and data.observe:
+        yield from _given(data, "data", "names", "the dict that data.observe returns names the variables")
+    if not (data.covariates or getattr(data, "vary", None)):
+        yield from _given(config.model, "model", "covariate_scale", "there are no data.covariates")
     if not isinstance(data, DataFile):
+        yield from _given(
+            config.training, "training", "split recordings", "each recording of a system has its own held-out rows"
+        )
         return
-    if data.time is False:
-        yield from _given(data, "data", "date_format", "data.time is false")
-    suffix = data.file.suffix.lower() if data.file else ".npy" if data.dataset == "laser" else ".csv"
-    if suffix in (".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf", ".he5"):
-        keys = "header separator decimal encoding" + " part" * (suffix == ".npy")
-    else:
-        keys = "separator encoding" if suffix in (".xlsx", ".xlsm") else "part"
-    yield from _given(data, "data", keys, f"a {suffix or 'text'} file has no such thing")
+    for key, reason in data.unused_keys().items():
+        yield from _given(data, "data", key, reason)

@@ -8,11 +8,12 @@ from typing import Any, TypeVar
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from hesn_cli.config.network import Layer, Local, Network
-from hesn_cli.config.schema import Config, Forecast, Output, Training
+from hesn_cli.config.network import Blended, Layer, Local, Network, Training
+from hesn_cli.config.schema import Config, Forecast, Output
 from hesn_cli.config.sources import SOURCES, source_name
 from hesn_cli.errors import InputError
 from hesn_cli.settings import Section
+from hesn_cli.systems import BUILT_IN
 
 Kind = TypeVar("Kind", bound=Section)
 
@@ -36,7 +37,7 @@ def validate(kind: type[Kind], values: Any, place: Callable[[str], str] = lambda
     try:
         return kind.model_validate(values)
     except ValidationError as error:
-        faults = [_describe(details, values) for details in error.errors()]
+        faults = [_describe(details, values) for details in error.errors() if "literal[False]" not in details["loc"]]
     raise InputError("\n".join(place(key) + message for key, message in faults[:10]))
 
 
@@ -53,18 +54,18 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 
 def _describe(details: ErrorDetails, values: Any) -> tuple[str, str]:
-    path = [str(part) for part in details["loc"] if part != "[key]"]
+    path = [str(part) for part in details["loc"] if part != "[key]" and not str(part).startswith("function-")]
     if path[:1] == ["data"]:
         del path[1:2]  # the name of the source, which pydantic inserts
     key, value, cause = ".".join(path), reprlib.repr(details["input"]), details.get("ctx", {}).get("error")
-    systems = [name for name in SOURCES if name != "data file"]
+    systems = list(BUILT_IN)
     match details["type"]:
         case "extra_forbidden":
             return key, f"{key} is not a setting. {_other_key(path, values.get('data'))}"
         case "missing" | "union_tag_not_found":
             return (
                 key,
-                f"data should hold one of `system` ({', '.join(systems)}), `file` and `dataset`.",
+                f"data should hold one of `system` ({', '.join(systems)}), `equations`, `file` and `dataset`.",
             )
         case "union_tag_invalid":
             name = details["ctx"]["tag"]
@@ -90,6 +91,8 @@ def _other_key(path: list[str], data: Any) -> str:
         if "layers" in parents
         else Local.model_fields
         if "local" in parents
+        else Blended.model_fields
+        if "blend" in parents
         else keys_of(parents[0], data)
         if parents
         else Config.model_fields

@@ -42,14 +42,20 @@ def inline(value: Any) -> str:
     return yaml.dump([value], Dumper=_Dumper, default_flow_style=True, allow_unicode=True, width=10**9).strip()[1:-1]
 
 
-def parse(text: bytes | str, origin: str) -> tuple[Any, dict[str, int]]:
-    """The values in a document, and the line of each dotted key."""
+def normal_key(key: str) -> str:
+    """A dotted key in lower case, but for the name of a parameter of the user's equations."""
+    section, dot, name = key.rpartition(".")
+    return section.lower() + dot + name if section.lower() in ("data.parameters", "data.vary") else key.lower()
+
+
+def parse(text: bytes | str, origin: str, under: str = "") -> tuple[Any, dict[str, int]]:
+    """The values in a document, and the line of each dotted key. The document may be the value of a key, `under`."""
     lines: dict[str, int] = {}
     try:
         loader = _Loader(text)
         if (root := loader.get_single_node()) is None:
             return None, lines
-        _survey(root, origin, lines)
+        _survey(root, origin, lines, under)
         return loader.construct_document(root), lines
     except InputError:
         raise
@@ -67,9 +73,9 @@ def parse(text: bytes | str, origin: str) -> tuple[Any, dict[str, int]]:
         raise InputError(f"{origin}: a value cannot be read ({error}).") from None
 
 
-def _survey(root: yaml.Node, origin: str, lines: dict[str, int]) -> None:
+def _survey(root: yaml.Node, origin: str, lines: dict[str, int], under: str) -> None:
     """Note the line of each key, put it in lower case, and refuse repeats and alias bombs."""
-    pending: list[tuple[tuple[str, ...], yaml.Node]] = [((), root)]
+    pending: list[tuple[tuple[str, ...], yaml.Node]] = [((under,) if under else (), root)]
     for path, node in pending:
         if len(pending) > MAX_VALUES or len(path) > MAX_DEPTH:
             raise InputError(
@@ -83,7 +89,7 @@ def _survey(root: yaml.Node, origin: str, lines: dict[str, int]) -> None:
             for key, value in node.value:
                 if not isinstance(key, yaml.ScalarNode):
                     raise InputError(f"{origin}:{key.start_mark.line + 1}: a key should be a plain word.")
-                key.value = key.value.lower()
+                key.value = normal_key(".".join((*path, key.value)))[sum(map(len, path)) + len(path) :]
                 children.append((key.value, key, value))
         for name, marked, child in children:
             dotted, line = ".".join((*path, name)), marked.start_mark.line + 1

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import fft, ndimage
 
-from hesn_cli.data.series import spread
+from hesn_cli.data.series import standard_deviation
 from hesn_cli.linalg.threads import one_thread
 
 
@@ -12,7 +12,7 @@ def denoised(u: np.ndarray) -> np.ndarray:
 
     The floor is the power at the highest frequencies, so the sampling must be finer than the dynamics.
     """
-    mean, scale = u.mean(axis=0), spread(u)
+    mean, scale = u.mean(axis=0), standard_deviation(u)
     centred = (u - mean) / scale
     with one_thread():
         components = np.linalg.eigh(centred.T @ centred)[1]
@@ -28,5 +28,5 @@ def noise_in(u: np.ndarray, cleaned: np.ndarray) -> np.ndarray:
 
     It has a floor, as a model of noisy variables cannot follow even a clean one exactly.
     """
-    noise, size = (u - cleaned).std(axis=0), spread(u)
+    noise, size = (u - cleaned).std(axis=0), standard_deviation(u)
     return np.maximum(noise, size * (1e-12 + 0.5 * np.mean(noise / size)))

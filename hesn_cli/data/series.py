@@ -6,8 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from hesn_cli.data.recordings import Recordings
 from hesn_cli.errors import InputError
 from hesn_cli.streams import Stream
+
+JITTER = 1e-13  # a variable that moves by no more than this share of its size is a constant, with rounding errors
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,25 +18,9 @@ class Times:
     name: str
     values: np.ndarray  # numbers, or datetime64
     utc: bool = False
-
-
-@dataclass(frozen=True, eq=False)
-class Samples:
-    """What a network learns from."""
-
-    inputs: np.ndarray  # (time, input)
-    targets: np.ndarray  # (time, target); NaN where a value was not measured
-    own: np.ndarray  # (target): the input that is the same variable, or -1
-
-    @classmethod
-    def of(cls, u: np.ndarray) -> "Samples":
-        return cls(u, u, np.arange(u.shape[1]))
-
-    def __len__(self) -> int:
-        return len(self.inputs)
-
-    def __getitem__(self, rows: slice) -> "Samples":
-        return Samples(self.inputs[rows], self.targets[rows], self.own)
+    offsets: tuple[
+        tuple[int, int], ...
+    ] = ()  # from each of these seconds since 1970, local time is so many ahead of UTC
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +37,7 @@ class Series:
     covariates: list[int] = field(default_factory=list)  # variables that are known in advance; none is an input
     breaks: tuple[int, ...] = ()  # the rows, after 0, at which a new recording begins
     labels: tuple[str, ...] = ()  # if there are several: each recording's file, or its value of data.recording
+    exponent: float | None = None  # the largest Lyapunov exponent of the equations, if they were solved for it
 
     @property
     def target_names(self) -> list[str]:
@@ -61,27 +49,25 @@ class Series:
             return self.u
         return self.u + Stream.MEASUREMENT_NOISE.of(seed).normal(0, noise, self.u.shape)
 
-    def samples(self, targets: list[int], noise: float = 0.0, seed: int = 0) -> Samples:
-        u = self.observed(noise, seed)
-        wanted = take(u, targets)
-        if self.filled is not None:
-            wanted = np.where(take(self.filled, targets), np.nan, wanted)
-        place = {variable: index for index, variable in enumerate(self.inputs)}
-        return Samples(take(u, self.inputs), wanted, np.array([place.get(target, -1) for target in targets]))
-
-    def sigma(self, training_rows: int) -> np.ndarray:
-        """The unit of every normalised error: each target's standard deviation over the training rows."""
-        return spread(take(self.u[:training_rows], self.targets))
-
     @property
-    def truth(self) -> np.ndarray:
-        """The clean targets; NaN where they were filled in."""
-        return self.samples(self.targets).targets
+    def bounds(self) -> np.ndarray:
+        """The rows at which the recordings begin, and the end."""
+        return np.array([0, *self.breaks, len(self.u)])
+
+    def recordings(self, targets: list[int], noise: float = 0.0, seed: int = 0) -> Recordings:
+        """As a network sees the series. Covariates are known exactly, and a value that was filled in is no target."""
+        u = self.observed(noise, seed)
+        measured = take(u, targets)
+        if self.filled is not None:
+            measured = np.where(take(self.filled, targets), np.nan, measured)
+        place = {variable: index for index, variable in enumerate(self.inputs)}
+        target_index = np.array([place.get(target, -1) for target in targets])
+        return Recordings(take(u, self.inputs), take(self.u, self.covariates), measured, target_index, self.bounds)
 
 
 def take(u: np.ndarray, variables: Sequence[int]) -> np.ndarray:
     """Some variables, along the last axis; with no copy if they are all of them."""
-    return u if list(variables) == list(range(u.shape[-1])) else u.take(variables, axis=-1)
+    return u if list(variables) == list(range(u.shape[-1])) else u.take(np.array(variables, int), axis=-1)
 
 
 def find_columns(wanted: Sequence[int | str], names: Sequence[str], key: str) -> list[int]:
@@ -99,12 +85,13 @@ def find_columns(wanted: Sequence[int | str], names: Sequence[str], key: str) ->
     return list(dict.fromkeys(found))
 
 
-def spread(u: np.ndarray) -> np.ndarray:
-    """Each variable's standard deviation. A constant gets its own size, or 1, so that it can divide."""
+def standard_deviation(u: np.ndarray) -> np.ndarray:
+    """Of each variable of `u` (time, variable). A constant gets its own size, or 1, so that it can divide."""
     variables = np.ascontiguousarray(u.T) if u.shape[1] < 16 else u.T  # numpy is slow along a short last axis
     low, high = variables.min(axis=1), variables.max(axis=1)
     unit = unit_of(np.array([low, high]))
-    return np.where(low == high, np.abs(low) + (low == 0), unit * (variables / unit[:, None]).std(axis=1))
+    constant = high - low <= JITTER * unit
+    return np.where(constant, np.abs(low) + (low == 0), unit * (variables / unit[:, None]).std(axis=1))
 
 
 def unit_of(u: np.ndarray) -> np.ndarray:
@@ -112,23 +99,15 @@ def unit_of(u: np.ndarray) -> np.ndarray:
     return np.ldexp(1.0, np.frexp(np.abs(u).max(axis=0, initial=0))[1])
 
 
-def as_numbers(values: Any, what: str) -> np.ndarray:
-    """An array of finite float64, or an error that says where it is not."""
+def as_numbers(values: Any, what: str, gaps: bool = False) -> np.ndarray:
+    """An array of finite float64, with NaN only if `gaps` are allowed; or an error that says where it is not."""
     try:
         if np.iscomplexobj(values):
             raise TypeError("they are complex; give real and imaginary parts as two variables")
         array = np.ma.filled(values.astype(float), np.nan) if np.ma.isMA(values) else np.asarray(values, dtype=float)
     except (TypeError, ValueError) as error:
         raise InputError(f"{what} should hold real numbers ({error}).") from None
-    if not (usable := np.abs(array) < 1e150).all():  # squares must not overflow
+    if not (usable := (np.abs(array) < 1e150) | (gaps & np.isnan(array))).all():  # squares must not overflow
         index = np.argwhere(~usable)[0].tolist()
         raise InputError(f"{what} holds {array[tuple(index)]} at index {index}. Remove it, or fill it from the past.")
     return array
-
-
-def as_samples(values: Any, what: str) -> np.ndarray:
-    """An array of shape (time, variable), where a 1-D array is one variable."""
-    u = as_numbers(values, what)
-    if u.ndim not in (1, 2) or not u.size:
-        raise InputError(f"{what} has shape {u.shape}, but should have shape (time, variable) or (time,).")
-    return np.ascontiguousarray(u.reshape(len(u), -1))

@@ -36,7 +36,7 @@ class Work:
     first_text: str  # the contents of that file
     conflict: Callable[[Path], str | None]  # why a folder is not this work's; None if it is, or is free
     key: str  # names the hidden folder in which a replacement is made. Equal keys resume one another
-    data_file: Path | None = None
+    data_files: list[Path]  # that it reads
 
 
 @dataclass(frozen=True)
@@ -82,8 +82,10 @@ def _replacing(work: Work, home: Path) -> Claim | None:
     ownership.check_writable(home / name for name in work.files)
     if not (old := ownership.work_in(home)):
         return None
-    if work.data_file and work.data_file.resolve() in {home.resolve() / path.relative_to(home) for path in old}:
-        raise InputError(f"--force would delete data.file, {work.data_file}. Choose another --out.")
+    if doomed := {path.resolve() for path in work.data_files} & {
+        home.resolve() / path.relative_to(home) for path in old
+    }:
+        raise InputError(f"--force would delete data.file, {min(doomed)}. Choose another --out.")
     staging = home / f".replacement-{work.key}"
     staging.mkdir(exist_ok=True)
     try:

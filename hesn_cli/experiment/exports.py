@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from fnmatch import fnmatch
 from pathlib import Path
 
 from hesn_cli.data import files
@@ -32,11 +33,15 @@ def check(path: Path, force: bool, data_files: Iterable[Path | None], run: Path 
 
 def _was_trained_on(path: Path, run: Path | None) -> bool:
     """A file that has moved keeps its contents, and one that has grown keeps its name."""
-    checksum, name = files.checksum_of(path), path.resolve().name
-    return any(
-        stamp.get("checksum") == checksum or Path(stamp["config"]["data"].get("file", "")).name == name
-        for stamp in _stamps(run)
-    )
+    checksum = files.checksum_of(path)
+    for stamp in _stamps(run):
+        patterns = stamp["config"]["data"].get("file", [])
+        for pattern in map(Path, [patterns] if isinstance(patterns, str) else patterns):
+            if pattern.name == path.resolve().name or fnmatch(str(path.resolve()), str(pattern)):
+                return True
+        if stamp.get("checksum") == checksum:
+            return True
+    return False
 
 
 def _stamps(run: Path | None) -> Iterator[hdf5.Stamp]:

@@ -1,26 +1,33 @@
-"""What makes two runs the same: their settings and, for a data file, its contents."""
+"""What makes two runs the same: their settings and, for a user's data or equations, the contents of those files."""
 
+import glob
 from collections.abc import Collection
 from dataclasses import dataclass
-from functools import lru_cache
+from pathlib import Path
 from typing import Any
 
 from hesn_cli.config.data_file import DataFile
-from hesn_cli.config.defaults import UNSETTLED, Traits
-from hesn_cli.config.loader import Draft, flat
+from hesn_cli.config.loader import flat
 from hesn_cli.config.schema import Config, Forecast
-from hesn_cli.config.systems import System
-from hesn_cli.data import files
-from hesn_cli.data.probing import probe
-from hesn_cli.data.series import Series, take
+from hesn_cli.experiment import stages
+from hesn_cli.systems.equations import Equations
 
 NOT_THE_MODEL = ("name", "output", *(f"forecast.{key}" for key in Forecast.model_fields if key not in ("mode", "lead")))
+PATHS = ("data.file", "data.equations")
 
 
 @dataclass(frozen=True)
 class Identity:
     config: Config
     checksum: str | None = None
+
+    @classmethod
+    def of(cls, config: Config) -> "Identity":
+        """Files of data are read. A file of equations is only loaded, and not run."""
+        if isinstance(config.data, Equations):
+            system = config.data.with_code()
+            return cls(config.model_copy(update={"data": system}), system.checksum)
+        return cls(config, stages.series_of(config).checksum if isinstance(config.data, DataFile) else None)
 
     @property
     def stamp(self) -> dict[str, Any]:
@@ -29,46 +36,23 @@ class Identity:
     def difference(self, other: "Identity", ignoring: Collection[str] = ()) -> str | None:
         """In words, one way in which `other` differs, outside the sections and keys to be ignored."""
         if self.checksum and other.checksum:  # the contents decide, so that a project can move
-            ignoring = (*ignoring, "data.file")
-        ours, theirs = flat(self.config.as_dict()), flat(other.config.as_dict())
+            ignoring = (*ignoring, *PATHS)
+        ours, theirs = _settings(self.config), _settings(other.config)
         for key in ours | theirs:
             if ours.get(key) != theirs.get(key) and not any(f"{key}.".startswith(f"{part}.") for part in ignoring):
-                return f"{key} is {theirs.get(key)}, not {ours.get(key)}"
+                return f"{key} is {theirs.get(key, 'not set')}, not {ours.get(key, 'left out')}"
         if self.checksum and other.checksum and self.checksum != other.checksum:
-            return "data.file has changed"
+            return f"{PATHS[isinstance(self.config.data, Equations)]} has changed"
         return None
 
 
-def read_file(config: Config) -> Series | None:
-    if not isinstance(config.data, DataFile):
-        return None
-    status = files.locate(config.data).stat()
-    return _read(config.data, config.training.steps, (status.st_ino, status.st_size, status.st_ctime_ns))
+def _settings(config: Config) -> dict[str, Any]:
+    return flat(config.as_dict()) | {"forecast.mode": config.task.mode}
 
 
-@lru_cache(maxsize=2)
-def _read(source: DataFile, training_steps: int | None, version: tuple[int, ...]) -> Series:
-    """The points of a sweep share one reading, for as long as the file stays as it is."""
-    return files.read(source, training_steps)
-
-
-def identify(config: Config, file: Series | None) -> Identity:
-    """With the config resolved. `file` is what `read_file` gave."""
-    if file is None:
-        return Identity(_applied(config.resolved()))
-    u = file.u[: config.resolved(len(file.u)).training_rows]
-    plain = config.runs_free and not config.data.noise
-    traits = Traits(len(file.inputs), lambda: probe(take(u, file.inputs)) if plain else UNSETTLED)
-    return Identity(_applied(config.resolved(len(file.u), traits)), file.checksum)
-
-
-def _applied(config: Config) -> Config:
-    """Without the defaults that do not apply, such as the `units` of a network whose layers have their own."""
-    return Draft(config.as_dict()).validated()
-
-
-def count_variables(config: Config, file: Series | None) -> int:
-    if isinstance(config.data, System):
-        return config.data.variables
-    assert file is not None
-    return len(file.names)
+def data_files(config: Config) -> list[Path]:
+    """The user's files that a config reads, whether or not they still exist."""
+    if isinstance(config.data, Equations):
+        return [config.data.path]
+    paths = config.data.paths if isinstance(config.data, DataFile) else ()
+    return [match for path in paths for match in (path, *map(Path, glob.glob(str(path), recursive=True)))]  # noqa: PTH207

@@ -5,99 +5,116 @@ from typing import Any
 
 import numpy as np
 
+from hesn_cli.analysis.origins import independent_groups
 from hesn_cli.analysis.scores import Scores, accuracy, log_error, normalised_errors, score, trusted_steps
 from hesn_cli.analysis.statistics import beats
 from hesn_cli.config.schema import Config
-from hesn_cli.config.systems import System
-from hesn_cli.data.series import Series
+from hesn_cli.config.tasks import FreeRun
 from hesn_cli.errors import DivergedError
-from hesn_cli.experiment import exponents, stages
-from hesn_cli.experiment.stages import Predictions
-from hesn_cli.network.model import Model
+from hesn_cli.experiment import stability
+from hesn_cli.experiment.evaluation import Predictions, Test
+from hesn_cli.network.ensemble import Ensemble
 from hesn_cli.version import __version__
 
 Metrics = dict[str, Any]
-Rivals = dict[str, np.ndarray]  # forecasts by the baselines
+Baselines = dict[str, np.ndarray]  # forecasts, by the name of their method
 
 BLOCKS = 20
 
 
-def measure(
-    config: Config, series: Series, model: Model, predictions: Predictions, *, baselines: bool = True
-) -> Metrics:
-    sigma = series.sigma(config.training_rows)
-    rivals = stages.baselines(config, series, predictions) if baselines else {}
-    return {
-        "name": config.name,
+def measure(name: str, test: Test, model: Ensemble, predictions: Predictions, *, baselines: bool = True) -> Metrics:
+    network, others = model.first, test.baselines(predictions) if baselines else {}
+    reservoir, inputs = network.reservoir, model.names.inputs if model.names else ()
+    metrics: Metrics = {
+        "name": name,
         "version": __version__,
         "status": "ok",
         "reason": None,
-        "mode": config.forecast.mode,
-        "nodes": model.reservoir.nodes,
-        "windows": model.reservoir.windows,
-        "members": len(model.members),
-        "ridge": model.ridge,
-        "solver": model.members[0].solver,
-        "variables": series.target_names,
-        "differenced": [series.names[index] for index in np.array(series.inputs)[model.coding.differenced]],
-        "dt": series.dt,
-        **(
-            _free_run(config, series, predictions, sigma, rivals)
-            if config.runs_free
-            else one_step(config, predictions, sigma, rivals)
-        ),
-        **({"exponents": exponents.of_model(config, series, model, 1)} if config.forecast.exponent else {}),
+        "mode": test.task.mode,
+        "model": model.description,
+        "nodes": reservoir.nodes - reservoir.delay_nodes,
+        "windows": reservoir.windows,
+        "members": len(model.networks),
+        "ridge": network.ridge,
+        "solver": network.solver,
+        "variables": test.names,
+        "differenced": [
+            name for name, changes in zip(inputs, network.preprocessor.differenced, strict=False) if changes
+        ],
+        "dt": test.dt,
     }
+    metrics |= (_free_run if isinstance(test.task, FreeRun) else one_step)(test, predictions, others)
+    metrics |= _coverage(test, predictions)
+    if test.settings.exponent:
+        metrics["exponents"] = stability.of_model(model, test.training, test.dt, 1)
+    return metrics
 
 
-def _free_run(config: Config, series: Series, predictions: Predictions, sigma: np.ndarray, rivals: Rivals) -> Metrics:
+def _free_run(test: Test, predictions: Predictions, baselines: Baselines) -> Metrics:
+    settings, truth, sigma = test.settings, predictions.truth, test.sigma
+
     def scored(predicted: np.ndarray) -> Scores:
-        return score(predicted, predictions.truth, sigma, config.forecast.threshold, config.forecast.horizons)
+        return score(predicted, truth, sigma, settings.threshold, settings.horizons)
 
-    scores, others = scored(predictions.predicted), {name: scored(rival) for name, rival in rivals.items()}
-    data, starts = config.data, len(predictions.start)
-    exponent = exponents.largest(data.dynamics) if isinstance(data, System) else data.lyapunov_exponent
-    diverged = scores.diverged_at[scores.diverged_at > 0]
+    scores, others = scored(predictions.predicted), {name: scored(forecasts) for name, forecasts in baselines.items()}
+    starts, diverged = len(predictions.start), scores.diverged_at[scores.diverged_at > 0]
     metrics: Metrics = {
-        "lyapunov_exponent": exponent,
+        "lyapunov_exponent": test.exponent,
         "starts": starts,
         "steps": scores.steps,
-        "threshold": config.forecast.threshold,
-        **_valid_time(scores, series.dt, exponent),
-        "log_error": log_error(normalised_errors(predictions.predicted, predictions.truth, sigma)[:, : scores.steps]),
+        "threshold": settings.threshold,
+        **_valid_time(scores, test.dt, test.exponent),
+        "log_error": log_error(normalised_errors(predictions.predicted, truth, sigma)[:, : scores.steps]),
         "horizons": scores.horizons,
         **_by_variable(scores),
         "diverged_starts": len(diverged),
         "diverged_step": None,
     }
-    if lost := len(diverged):
+    if len(diverged):
         first = metrics["diverged_step"] = int(diverged.min())
-        metrics["reason"] = f"{lost} of {starts} forecasts diverged, the first at step {first}"
-        metrics["status"] = "diverged" if 2 * lost >= starts else "ok"
+        metrics["reason"] = f"{len(diverged)} of {starts} forecasts diverged or froze, the first at step {first}"
+        metrics["status"] = "diverged" if 2 * len(diverged) >= starts else "ok"
     if predictions.spread is not None:
-        trusted = np.minimum(trusted_steps(predictions.spread, sigma, config.forecast.threshold), scores.steps)
+        trusted = np.minimum(trusted_steps(predictions.spread, sigma, settings.threshold), scores.steps)
         metrics["trusted_steps"], metrics["trusted_steps_by_start"] = float(np.median(trusted)), trusted.tolist()
         metrics["trust_held"] = float((trusted <= scores.valid_steps).mean())
+    groups = independent_groups(predictions.start, max(1, metrics["valid_steps"]))
+    metrics["independent_starts"] = int(groups.max()) + 1
     if others:
         metrics["baselines"] = {
             name: {"valid_steps": float(np.median(other.valid_steps)), **_by_variable(other)}
             for name, other in others.items()
         }
+        whole = independent_groups(predictions.start, scores.steps)
         metrics["not_beaten"] = [
-            name for name, other in others.items() if not beats(scores.valid_steps, other.valid_steps)
+            name for name, other in others.items() if not _beats(scores, other, sigma, groups, whole)
         ]
     return metrics
+
+
+def _beats(ours: Scores, theirs: Scores, sigma: np.ndarray, by_valid_time: np.ndarray, by_steps: np.ndarray) -> bool:
+    """By valid time or, where that is no shorter, by MAE. Starts whose forecasts overlap count as one."""
+
+    def pooled(values: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        return np.bincount(groups, values) / np.bincount(groups)
+
+    if beats(*(pooled(scores.valid_steps, by_valid_time) for scores in (ours, theirs))):
+        return True
+    errors = (pooled(np.nan_to_num(scores.mae / sigma, posinf=1e6).mean(axis=1), by_steps) for scores in (ours, theirs))
+    return np.median(ours.valid_steps) >= np.median(theirs.valid_steps) and beats(*(-error for error in errors))
 
 
 def _by_variable(scores: Scores) -> Metrics:
     with warnings.catch_warnings(action="ignore"):  # a horizon may have no measured value in any start
         rmse = (np.nanmedian if np.isnan(scores.rmse).any() else np.median)(scores.rmse, axis=0)
+        mae = np.nanmean(scores.mae, axis=0)
     effective = np.median(scores.effective_steps, axis=0)
-    return {"effective_steps": effective.tolist(), "mse": _finite(rmse**2), "rmse": _finite(rmse)}
+    return {"effective_steps": effective.tolist(), "mae": _finite(mae), "mse": _finite(rmse**2), "rmse": _finite(rmse)}
 
 
-def one_step(config: Config, predictions: Predictions, sigma: np.ndarray, rivals: Rivals) -> Metrics:
-    estimates, truth = predictions.predicted[0], predictions.truth[0]
+def one_step(test: Test, predictions: Predictions, baselines: Baselines) -> Metrics:
+    made = ~np.isnan(predictions.predicted).all(axis=2)  # recordings differ in length
+    estimates, truth = predictions.predicted[made], predictions.truth[made]
 
     def listed(scores: dict[str, np.ndarray]) -> Metrics:
         return {name: _finite(values) for name, values in scores.items()}
@@ -107,16 +124,36 @@ def one_step(config: Config, predictions: Predictions, sigma: np.ndarray, rivals
         return np.array([np.nansum(block, axis=0) for block in np.array_split(np.abs(estimates - truth), BLOCKS)]).T
 
     scores = accuracy(estimates, truth)
-    relative = scores["mae"] / sigma
-    metrics: Metrics = {"lead": config.forecast.lead, "steps": len(truth), **listed(scores)}
+    relative = scores["mae"] / test.sigma
+    metrics: Metrics = {"lead": test.task.lead, "steps": len(truth), **listed(scores)}
     metrics["normalised_mae"] = None if np.isnan(relative).all() else _finite(np.nanmean(relative))
-    if rivals:
-        ours, theirs = by_block(estimates), {name: by_block(rival[0]) for name, rival in rivals.items()}
-        metrics["baselines"] = {name: listed(accuracy(rival[0], truth)) for name, rival in rivals.items()}
+    if baselines:
+        ours, theirs = by_block(estimates), {name: by_block(other[made]) for name, other in baselines.items()}
+        metrics["baselines"] = {name: listed(accuracy(other[made], truth)) for name, other in baselines.items()}
         metrics["not_beaten"] = [
-            [name for name in rivals if not beats(-ours[target], -theirs[name][target])] for target in range(len(ours))
+            [name for name in baselines if not beats(-ours[target], -theirs[name][target])]
+            for target in range(len(ours))
         ]
     return metrics
+
+
+def _coverage(test: Test, predictions: Predictions) -> Metrics:
+    """The share of the measured values that lie in their interval: in all, and in the first and last quarter
+    of the steps.
+    """
+    if predictions.lower is None or predictions.upper is None:
+        return {}
+    measured = test.observed.futures(predictions.start, predictions.truth.shape[1])[:, :, test.scored]
+    known = ~np.isnan(measured) & ~np.isnan(predictions.truth)
+    inside = (measured >= predictions.lower) & (measured <= predictions.upper)
+    quarter = max(1, known.shape[1] // 4)
+    parts = {"coverage": slice(None)}
+    if isinstance(test.task, FreeRun):
+        parts |= {"coverage_early": slice(quarter), "coverage_late": slice(-quarter, None)}
+    shares = {name: inside[:, steps][known[:, steps]] for name, steps in parts.items()}
+    return {"interval": test.settings.interval} | {
+        name: float(some.mean()) if some.size else None for name, some in shares.items()
+    }
 
 
 def without_a_model(config: Config, error: DivergedError) -> Metrics:
@@ -124,7 +161,7 @@ def without_a_model(config: Config, error: DivergedError) -> Metrics:
         "name": config.name,
         "version": __version__,
         "status": "diverged",
-        "mode": config.forecast.mode,
+        "mode": config.task.mode,
         "reason": str(error),
         "diverged_step": error.step,
         "valid_steps": 0,

@@ -1,151 +1,219 @@
 """Apply a stored model to another file, and go on past its end."""
 
 import logging
+import re
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from hesn_cli.analysis.scores import trusted_steps
 from hesn_cli.config import loader
 from hesn_cli.config.data_file import DataFile
-from hesn_cli.config.file_format import FileFormat
 from hesn_cli.config.schema import Config
+from hesn_cli.config.tasks import FreeRun, OneStep
 from hesn_cli.data import files, timing
-from hesn_cli.data.series import Series, take
+from hesn_cli.data.series import Series, standard_deviation, take
 from hesn_cli.errors import InputError
-from hesn_cli.experiment import folder, hdf5, metrics, stages
+from hesn_cli.experiment import hdf5, layout_hints, metrics, model_file
+from hesn_cli.experiment.evaluation import Predictions, Test, estimates_of
 from hesn_cli.experiment.identity import Identity
-from hesn_cli.experiment.layout import DATA, MODEL
-from hesn_cli.experiment.predict import Forecast, check_same_model, store
-from hesn_cli.network.model import Model
+from hesn_cli.experiment.predict import Outcome, check_same_model, note_unvalidated, store
+from hesn_cli.experiment.stored import Run
+from hesn_cli.network.ensemble import Ensemble
 from hesn_cli.version import note_other_versions
 
 log = logging.getLogger(__name__)
 
 SAVED_STEPS = 100
+_FIXED = ("columns", "targets", "covariates", "noise", "starts", "horizons", "exponent")
 
 
-def predict_file(home: Path, config: Config, steps: int | None) -> Forecast:
-    """Apply the model to `config.data`, a new file, and go on past its end."""
-    stored = folder.stored_identity(home)
-    check_same_model(home, Identity(config), stored, "data")
+def with_file(run: Run, path: Path) -> loader.Draft:
+    """The run's config with another file, which is read as the run's own was."""
+    source = run.config.data
+    data = layout_hints.carried_over(source, path, run.series) if isinstance(source, DataFile) else {"file": str(path)}
+    return loader.Draft(run.config.as_dict(), str(run.folder)).changed({"data": data}, "--data")
+
+
+def read_like(run: Run, config: Config) -> Series:
+    """`config.data`, with the variables and the sampling of the run's own series."""
+    check_same_model(run, config, ("data", "model.covariate_scale"))
     assert isinstance(config.data, DataFile)
-    known, model = hdf5.read_series(home / DATA), hdf5.read_model(home / MODEL)
-    series = files.read(config.data, like=known)
-    _check_sampling(series, known, stored.config.data.dt is not None)
-    series = series if series.times else replace(series, dt=known.dt)
-    u, warm_up = take(series.u, series.inputs), max(1, config.training.washout or 0)
-    if len(u) < warm_up:
-        raise InputError(
-            f"{config.data.file} has {len(u)} rows, but the model needs {warm_up}, its washout, to settle."
-        )
-    _warn_if_unfamiliar(model, u[-max(warm_up, 2) :] if config.runs_free else u, series)
-    report: metrics.Metrics = {"name": config.name, "status": "ok", "variables": series.target_names, "rows": len(u)}
-    if config.runs_free or steps:
-        predictions, outcome = _continued(model, series, steps or config.forecast_rows, known, config)
-        report |= outcome
-    else:
-        first = warm_up + model.coding.lead - 1
-        estimates = model.estimate(u, first, len(u) + model.coding.lead, warm_up)
-        truth = np.pad(series.truth, [(0, model.coding.lead), (0, 0)], constant_values=np.nan)[None, first:]
-        predictions = stages.Predictions(estimates[None], truth, np.array([first]))
-        rivals = stages.baselines(config, series, predictions, learnt_from=known)
-        report |= {"mode": "one_step"} | metrics.one_step(
-            config, predictions, known.sigma(config.training_rows), rivals
-        )
-    return Forecast(store(home, Identity(config, series.checksum), predictions), series, predictions, report)
+    series = files.read(config.data, like=run.series)
+    timing.check_sampling(series, run.series, run.config.data.dt is not None)
+    return series if series.times else replace(series, dt=run.series.dt)
 
 
-def predict_saved(path: Path, data: Path | None, options: list[str], steps: int | None) -> Forecast:
-    """Apply a model from `hesn.save` to a file, by position; with no file, go on from its own training rows."""
-    model = hdf5.read_model(path)
+def predict_file(run: Run, config: Config, steps: int | None) -> Outcome:
+    """Apply the run's model to `config.data`, a new file."""
+    series, trained = read_like(run, config), run.experiment
+    data = series.recordings(trained.outputs)
+    test = replace(trained.test, settings=config.forecast, observed=data, clean=data, first=0 * data.lengths)
+    test = replace(test, steps=config.forecast.steps or test.steps)
+    predictions, report = _applied(run.model, series, test, steps, config)
+    return Outcome(store(run.folder, Identity(config, series.checksum), predictions), series, predictions, report)
+
+
+def predict_saved(path: Path, file: Path | None, options: list[str], steps: int | None) -> Outcome:
+    """Apply a model from `hesn.save` to a file; with no file, go on from its own training rows."""
+    model = model_file.read_model(path)
     note_other_versions(path, [hdf5.read_version(path)])
-    for key in (option.partition("=")[0].strip().lower() for option in options):
-        if not (
-            key in ("forecast.gain", "forecast.steps") or (data and key.startswith("data.") and key != "data.noise")
+    draft = loader.Draft({"name": "model", "data": {"file": str(file or path)}}).with_options(options)
+    for key in draft.options:
+        if not (key.startswith("forecast.") or (file and key.startswith("data."))) or key in (
+            "forecast.mode",
+            "forecast.lead",
         ):
-            raise InputError(f"--set {key} cannot apply to a saved model, which has no config.")
-    config = loader.Draft({"data": {"file": str(data or path)}}).with_options(options).checked().validated()
+            raise InputError(f"--set {key} cannot apply to a saved model.")
+    check_options(draft)
+    config = draft.checked().validated().model_copy(update={"name": path.stem})
     assert isinstance(config.data, DataFile)
-    if data:
-        series = files.read(config.data)
-    elif model.last_rows is not None:
-        variables = list(range(model.last_rows.shape[1]))
-        series = Series(model.last_rows, 1.0, tuple(f"u{index + 1}" for index in variables), variables, variables)
-    else:
+    if not (file or model.training):
         raise InputError(f"{path} holds no rows to go on from. Give a history with --data FILE.")
-    u, steps = take(series.u, series.inputs), steps or config.forecast.steps
-    if model.coding.is_closed or steps:
-        predicted, first = model.forecast(u, steps or SAVED_STEPS, gain=config.forecast.gain), len(u)
-        series = replace(series, targets=series.inputs)
+    series = _as_series(model) if not file else _read_for(model, config.data)
+    data, preprocessor = series.recordings(series.targets), model.first.preprocessor
+    training = model.training or data
+    task = FreeRun() if preprocessor.can_run_free else OneStep(preprocessor.lead)
+    sigma, scored = standard_deviation(np.nan_to_num(training.targets)), list(range(len(series.targets)))
+    default = config.forecast.steps or SAVED_STEPS
+    test = Test(
+        task, config.forecast, training, data, data, 0 * data.lengths, scored, sigma, series.target_names, default
+    )
+    return Outcome(None, series, *_applied(model, series, test, steps, config))
+
+
+def _as_series(model: Ensemble, rows: np.ndarray | None = None) -> Series:
+    """A series with a saved model's variables: its own last recording, or `rows` of its inputs and covariates."""
+    names, target_index = model.named, model.first.preprocessor.target_index
+    if rows is None:
+        assert model.training is not None
+        rows = np.hstack([model.training.inputs, model.training.covariates])[model.training.bounds[-2] :]
+    read, inputs = names.inputs + names.covariates, len(names.inputs)
+    unread = tuple(name for name, index in zip(names.targets, target_index, strict=True) if index < 0)
+    u = np.pad(rows, [(0, 0), (0, len(unread))])
+    filled = np.broadcast_to(np.arange(u.shape[1]) >= len(read), u.shape)
+    targets = [(read + unread).index(name) for name in names.targets]
+    return Series(
+        u, 1.0, read + unread, list(range(inputs)), targets, filled=filled, covariates=list(range(inputs, len(read)))
+    )
+
+
+def _read_for(model: Ensemble, source: DataFile) -> Series:
+    """By name if the model has names, and otherwise by position."""
+    reservoir = model.first.reservoir
+    width = reservoir.variables + reservoir.covariates
+    if model.names:
+        return files.read(source, like=_as_series(model, np.zeros((1, width))))
+    found = files.read(source)
+    if len(found.inputs) != width:
+        raise InputError(f"the file has {len(found.inputs)} variables, but the model reads {width}.")
+    series = _as_series(model, take(found.u, found.inputs))
+    names = tuple(found.names[index] for index in found.inputs) + series.names[width:]
+    return replace(series, names=names, dt=found.dt, times=found.times, breaks=found.breaks, labels=found.labels)
+
+
+def check_options(draft: loader.Draft) -> None:
+    for key in draft.options:
+        if key.startswith(("data.", "forecast.")) and key.partition(".")[2] in _FIXED:
+            raise InputError(f"--set {key} cannot apply here: the model's own columns are read to their end.")
+
+
+def _applied(
+    model: Ensemble, series: Series, test: Test, steps: int | None, config: Config
+) -> tuple[Predictions, metrics.Metrics]:
+    report: metrics.Metrics = {"name": config.name, "status": "ok", "variables": test.names, "rows": len(series.u)}
+    if isinstance(test.task, FreeRun) or steps:
+        predictions, outcome = _continued(model, series, test, steps)
     else:
-        predicted, first = model.predict(u)[model.history_rows - 1 :], model.history_rows - 1 + model.coding.lead
-        names = [
-            series.names[series.inputs[own]] if own >= 0 else f"y{k + 1}" for k, own in enumerate(model.coding.own)
-        ]
-        series = replace(series, names=tuple(names), targets=list(range(len(names))))
-    status = "diverged" if np.isnan(predicted).any() else "ok"
-    report = {"name": path.stem, "status": status, "variables": series.target_names, "rows": len(u)}
-    report |= {"mode": "free_run" if model.coding.is_closed else "estimates", "steps": len(predicted)}
-    predictions = stages.Predictions(predicted[None], np.full_like(predicted[None], np.nan), np.array([first]))
-    return Forecast(None, series, predictions, report)
+        predictions, outcome = _estimated(model, series, test)
+    return predictions, report | {"interval": test.settings.interval} | outcome
 
 
-def check_options(options: list[str]) -> None:
-    """Refuse what cannot apply to new data: the model fixes the columns, and there is one forecast."""
-    for key in (option.partition("=")[0].strip().lower() for option in options):
-        if key in (
-            "data.columns",
-            "data.targets",
-            "data.noise",
-            "forecast.starts",
-            "forecast.horizons",
-            "forecast.exponent",
-        ):
-            raise InputError(f"--set {key} cannot apply with --data, which reads the model's own columns to their end.")
+def _estimated(model: Ensemble, series: Series, test: Test) -> tuple[Predictions, metrics.Metrics]:
+    """Every row after the warm-up, and `lead` rows beyond each recording unless those need covariates."""
+    data, lead = test.observed, test.task.lead
+    model.check_history(int(data.lengths.max()), "the file")
+    _warn_if_unfamiliar(model, data.inputs, series)
+    warm_up, beyond = max(model.history_rows, model.washout), 0 if series.covariates else lead
+    warm_up = min(warm_up, int(data.lengths.max()))
+    stretches = [
+        (first + warm_up - 1 + lead, end + beyond)
+        for first, end in data.spans()
+        if end + beyond - first >= warm_up + lead
+    ]
+    if not stretches:
+        raise InputError(f"the file has too few rows: this model needs {warm_up + lead}.")
+    origins, steps = np.array([first for first, _ in stretches]), max(end - first for first, end in stretches)
+    estimates = np.full((len(origins), steps, len(test.scored)), np.nan)
+    truth = estimates.copy()
+    for index, (first, end) in enumerate(stretches):
+        estimates[index, : end - first] = estimates_of(model, data, first, end)
+        truth[index, : max(0, end - beyond - first)] = data.targets[first : end - beyond]
+    predictions = test.with_intervals(model, estimates, truth, origins)
+    return predictions, {"mode": OneStep.mode} | metrics.one_step(test, predictions, test.baselines(predictions))
 
 
-def _continued(
-    model: Model, series: Series, steps: int, known: Series, config: Config
-) -> tuple[stages.Predictions, metrics.Metrics]:
-    forecast, between = stages.run_free(config, known, model, take(series.u, series.inputs)[None], steps)
-    predicted, between = stages.scored(forecast, series), None if between is None else stages.scored(between, series)
-    report: metrics.Metrics = {"mode": "free_run", "steps": steps}
-    if (lost := np.isnan(predicted[0, :, 0])).any():
-        report |= {"status": "diverged", "diverged_step": int(lost.argmax()) + 1}
-        log.warning("The forecast diverged at step %d, and is empty from there on.", report["diverged_step"])
-    if between is not None:
-        sigma = known.sigma(config.training_rows)
-        report["trusted_steps"] = int(trusted_steps(between, sigma, config.forecast.threshold)[0])
-    return stages.Predictions(predicted, np.full_like(predicted, np.nan), np.array([len(series.u)]), between), report
+def _continued(model: Ensemble, series: Series, test: Test, steps: int | None) -> tuple[Predictions, metrics.Metrics]:
+    """From the last measured row of each file or labelled recording. Rows after that give the covariates' future."""
+    data = test.observed
+    measured: Any = np.ones(len(data), bool)
+    if series.covariates and series.filled is not None:
+        measured = ~series.filled[:, series.inputs].all(axis=1)
+    latest = dict(zip(_sources(series), data.spans(), strict=True)).values()
+    origins = np.array([first + 1 + np.flatnonzero(measured[first:end]).max(initial=0) for first, end in latest])
+    rows, known = int(data.age[origins - 1].min()) + 1, int(data.remaining[origins - 1].min())
+    model.check_history(rows, "the file" if len(data.lengths) == 1 else "a recording to be continued")
+    changing = series.covariates and any(np.ptp(data.covariates[first:end], axis=0).any() for first, end in latest)
+    steps = steps or (known if changing and known else test.steps)
+    if changing and steps > known:
+        names = ", ".join(series.names[index] for index in series.covariates)
+        raise InputError(
+            f"{steps} steps need the future of {names}, and the file has {known} rows of it. "
+            f"Add rows that leave the other columns empty."
+        )
+    histories = data.histories(origins, min(rows, max(2000, model.warm_up)), steps)
+    _warn_if_unfamiliar(model, histories.inputs[0, -model.warm_up :], series)
+    validated = isinstance(test.task, FreeRun)
+    if validated:
+        note_unvalidated(model, steps)
+    else:
+        log.warning(
+            "This model was validated one step ahead only. To choose one for %d steps, "
+            "train it with forecast.mode: free_run.",
+            steps,
+        )
+        test = replace(
+            test,
+            settings=test.settings.model_copy(update={"bounded": True}),
+            scored=[series.inputs.index(target) for target in series.targets if target in series.inputs],
+        )
+    unknown = np.full((len(origins), steps, len(test.scored)), np.nan)
+    predictions = test.free_run(model, histories, origins, unknown, intervals=validated)
+    report: metrics.Metrics = {"mode": FreeRun.mode, "steps": steps}
+    report["validated_steps"] = model.error_table.steps if model.error_table else None
+    if (failed := np.isnan(predictions.predicted[:, :, 0]).any(axis=0)).any():
+        report |= {"status": "diverged", "diverged_step": int(failed.argmax()) + 1}
+        log.warning("The forecast diverged or froze at step %d, and is empty from there on.", report["diverged_step"])
+    if predictions.spread is not None:
+        report["trusted_steps"] = int(trusted_steps(predictions.spread, test.sigma, test.settings.threshold).min())
+    return predictions, report
 
 
-def _warn_if_unfamiliar(model: Model, u: np.ndarray, series: Series) -> None:
-    scaling = model.coding.inputs
-    distance = np.abs(model.coding.read(u)[1:] * scaling.scale + scaling.offset - scaling.mean).max(axis=0, initial=0)
-    if (far := distance > 1.5 * scaling.reach).any():
+def _sources(series: Series) -> list[str]:
+    """The file or label of each recording. The parts into which gaps cut one have the same."""
+    return [re.sub(r"part \d+$", "", label) for label in series.labels] or [""] * (len(series.breaks) + 1)
+
+
+def _warn_if_unfamiliar(model: Ensemble, u: np.ndarray, series: Series) -> None:
+    preprocessor = model.first.preprocessor
+    scaling, levels = preprocessor.inputs, preprocessor.levels(u)
+    read = np.where(preprocessor.differenced, np.diff(levels, axis=0), levels[1:])
+    largest = np.max([scaling.high - scaling.mean, scaling.mean - scaling.low, scaling.deviation], axis=0)
+    if (far := np.abs(read - scaling.mean).max(axis=0, initial=0) > 1.5 * largest).any():
         log.warning(
             "%s lies far outside the training rows' range, where the model knows nothing. Check its units; "
             "if it drifts, train with training.difference: true.",
             series.names[series.inputs[far.argmax()]],
         )
-
-
-def _check_sampling(new: Series, known: Series, declared: bool) -> None:
-    ours = timing.usual_step(known.times) if known.times else known.dt if declared else None
-    theirs = timing.usual_step(new.times) if new.times else None
-    tolerance = 0.01 if isinstance(ours, float) else 0.11  # months differ in length
-    if ours and theirs and type(ours) is type(theirs) and abs(theirs / ours - 1) > tolerance:
-        raise InputError(f"the new data has a row every {theirs}, but the model learnt one every {ours}. Resample it.")
-
-
-def with_file(draft: loader.Draft, path: Path) -> loader.Draft:
-    """The run's config with another file, read as the run's own was."""
-    reading = {
-        key: value
-        for key, value in draft.values["data"].items()
-        if key in ("fill", "time", "dt", *FileFormat.model_fields)
-    }
-    data = ({} if "system" in draft.values["data"] else reading) | {"file": str(path)}
-    return draft.changed({"data": data}, "--data")

@@ -1,18 +1,20 @@
-"""Carry a run through its stages, storing each one and reusing those that are already stored."""
+"""Do a run's work in its folder. Each stage is skipped if its file is there already."""
 
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hesn_cli import progress
-from hesn_cli.config import sizes
+from hesn_cli.config import loader, sizes
 from hesn_cli.config.schema import Config
 from hesn_cli.data.series import Series
 from hesn_cli.errors import DivergedError
-from hesn_cli.experiment import folder, hdf5, metrics, stages
+from hesn_cli.experiment import folder, hdf5, layout, metrics, model_file, ownership, stages
 from hesn_cli.experiment.claims import Destination
-from hesn_cli.experiment.identity import Identity, count_variables, identify, read_file
-from hesn_cli.experiment.layout import DATA, METRICS, MODEL, PREDICTIONS, STATES
-from hesn_cli.network.model import Model
+from hesn_cli.experiment.identity import Identity
+from hesn_cli.experiment.layout import CONFIG, DATA, METRICS, MODEL, PREDICTIONS, STATES
+from hesn_cli.experiment.stages import Experiment
+from hesn_cli.network.ensemble import Ensemble
+from hesn_cli.systems.system import System
 from hesn_cli.version import UNRECORDED
 
 
@@ -29,46 +31,59 @@ class Outcome:
 
 
 def generate(config: Config, destination: Destination) -> tuple[Path, Series]:
-    series = read_file(config)
-    identity = identify(config, series)
+    identity = Identity.of(config)
     if destination.force and not (destination.out and folder.conflict(destination.out, identity)):
         destination = replace(destination, force=False)  # the series would be the same, and the model is worth keeping
-    series = series or _stored_series(identity, destination) or stages.generate(identity.config)
+    series = _series(identity, _begun(identity, destination))
     with folder.claimed(identity, destination) as claim:
         _store_series(claim.workplace, identity, series)
     return claim.home, series
 
 
 def train(config: Config, destination: Destination) -> Outcome:
-    series = read_file(config)
-    identity = identify(config, series)
-    config = identity.config
-    variables = count_variables(config, series)
-    sizes.check_run(config, variables)
-    series = series or _stored_series(identity, destination) or stages.generate(config)
-    stages.training_samples(config, series)  # refuses an impossible task before a folder is taken
+    identity = Identity.of(config)
+    if isinstance(config.data, System):
+        sizes.check_run(config, config.data.variables)
+    begun = _begun(identity, destination)
+    experiment = Experiment(identity.config, _series(identity, begun))
+    fitted: tuple[Config, Ensemble] | DivergedError | None = None
+    if not (begun and (begun / MODEL).exists()):
+        sizes.check_run(config, len(experiment.series.inputs))
+        folder.check_destination(identity, destination)
+        try:  # before a folder is taken, so that settings which turn out to be impossible leave nothing behind
+            fitted = experiment.fit()
+            experiment.test.stretches(fitted[1])
+        except DivergedError as error:
+            fitted = error
     with folder.claimed(identity, destination) as claim:
-        home, work = claim.home, claim.workplace
-        _store_series(work, identity, series)
+        work = claim.workplace
+        _store_series(work, identity, experiment.series)
         if (stored := folder.read_json(work / METRICS)) and all(
             (work / name).exists() for name in (MODEL, PREDICTIONS)
         ):
-            return Outcome(home, {"version": UNRECORDED} | stored, reused=True)
-        try:
-            scores = _finish(work, identity, series)
-        except DivergedError as error:
+            return Outcome(claim.home, {"version": UNRECORDED} | stored, reused=True)
+        if isinstance(fitted, DivergedError):
             if claim.replaces:
-                raise  # a failure does not replace a run
-            scores = metrics.without_a_model(config, error)
+                raise fitted  # a failure does not replace a run
+            scores = metrics.without_a_model(config, fitted)
+        else:
+            if fitted and not (work / MODEL).exists():
+                _store_model(work, identity, *fitted)
+            scores = _finish(work, experiment)
         folder.write_json(work / METRICS, scores)
-    return Outcome(home, scores)
+    return Outcome(claim.home, scores)
 
 
-def _stored_series(identity: Identity, destination: Destination) -> Series | None:
-    for place in [] if destination.force else destination.existing(identity.config.name):
-        if (place / DATA).exists() and not folder.conflict(place, identity):
-            return hdf5.read_series(place / DATA)
-    return None
+def _begun(identity: Identity, destination: Destination) -> Path | None:
+    """The folder that holds some of this run already."""
+    places = [] if destination.force else destination.existing(identity.config.name)
+    return next((place for place in places if (place / CONFIG).exists() and not folder.conflict(place, identity)), None)
+
+
+def _series(identity: Identity, begun: Path | None) -> Series:
+    if isinstance(identity.config.data, System) and begun and (begun / DATA).exists():
+        return hdf5.read_series(begun / DATA)
+    return stages.series_of(identity.config)
 
 
 def _store_series(work: Path, identity: Identity, series: Series) -> None:
@@ -76,28 +91,27 @@ def _store_series(work: Path, identity: Identity, series: Series) -> None:
         hdf5.write_series(work / DATA, identity.stamp, series)
 
 
-def _finish(work: Path, identity: Identity, series: Series) -> metrics.Metrics:
-    config = identity.config
-    if (work / MODEL).exists():
-        model = hdf5.read_model(work / MODEL)
-    else:
-        model = stages.fit(config, series)
-        hdf5.write_model(work / MODEL, identity.stamp, model)
+def _store_model(work: Path, asked: Identity, resolved: Config, model: Ensemble) -> None:
+    """Its stamp has the config both as it was asked for and as it was resolved, so that either finds the run."""
+    resolved = loader.stored(resolved.as_dict(), "")
+    stamp = Identity(resolved, asked.checksum).stamp | {"asked": asked.config.as_dict()}
+    model_file.write_model(work / MODEL, stamp, model if resolved.forecast.interval else replace(model, errors=None))
+
+
+def _finish(work: Path, asked: Experiment) -> metrics.Metrics:
+    identity, model = folder.identities(work / MODEL)[0], model_file.read_model(work / MODEL)
+    config, test = identity.config, asked.test
+    if loader.read(work / CONFIG).validated().as_dict() != config.as_dict() and ownership.kind_of(work / CONFIG):
+        ownership.write_text(work / CONFIG, layout.config_text(config))
     if config.output.states != "off" and not (work / STATES).exists():
-        _store_states(work, identity, series, model)
+        with progress.task("Storing states"):
+            states = model.first.states(asked.training)
+            hdf5.write_states(
+                work / STATES, identity.stamp, states, len(asked.training), config.output.states == "whole"
+            )
     if (work / PREDICTIONS).exists():
         predictions = hdf5.read_predictions(work / PREDICTIONS)
     else:
-        predictions = stages.forecast(config, series, model)
+        predictions = test.predictions(model)
         hdf5.write_predictions(work / PREDICTIONS, identity.stamp, predictions)
-    return metrics.measure(config, series, model, predictions)
-
-
-def _store_states(work: Path, identity: Identity, series: Series, model: Model) -> None:
-    config = identity.config
-    u = stages.training_samples(config, series).inputs
-    with progress.task("Storing states"):
-        shape = (len(u), model.reservoir.nodes * model.reservoir.windows)
-        hdf5.write_states(
-            work / STATES, identity.stamp, model.members[0].states(u), shape, config.output.states == "whole"
-        )
+    return metrics.measure(config.name, test, model, predictions)

@@ -1,99 +1,139 @@
 """The stages of a run, as functions from values to values. Nothing here touches the run folder."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from hesn_cli import progress
-from hesn_cli.analysis.windows import Windows
+from hesn_cli.analysis import exponents
+from hesn_cli.config.data_file import DataFile
 from hesn_cli.config.schema import Config
-from hesn_cli.config.systems import System
-from hesn_cli.data import systems
-from hesn_cli.data.series import Samples, Series, take
+from hesn_cli.config.tasks import FreeRun
+from hesn_cli.data import files, simulation
+from hesn_cli.data.recordings import Recordings
+from hesn_cli.data.series import Series, standard_deviation, take
 from hesn_cli.errors import InputError
-from hesn_cli.network import linear, training
-from hesn_cli.network.model import Model
+from hesn_cli.experiment import split
+from hesn_cli.experiment.evaluation import Test
+from hesn_cli.fitting import fit
+from hesn_cli.fitting.fit import Fitted
+from hesn_cli.network.ensemble import Ensemble, Names
+from hesn_cli.systems.system import System
+
+
+def series_of(config: Config) -> Series:
+    """Read the config's files, or solve its equations. The points of a sweep share the last two."""
+    if isinstance(config.data, System):
+        return _solved(config.data, split.rows_to_solve(config), config.seed)
+    states = tuple(
+        (status.st_ino, status.st_size, status.st_ctime_ns)
+        for status in (path.stat() for path in files.locate(config.data))
+    )
+    steps = None if config.training.split == "each" else config.training.steps
+    return _read(config.data, steps, config.forecast.lead == 0, states)
+
+
+@lru_cache(maxsize=2)
+def _solved(system: System, rows: int, seed: int) -> Series:
+    return replace(simulation.generate(system, rows, seed), exponent=exponents.largest(system.dynamics))
+
+
+@lru_cache(maxsize=2)
+def _read(source: DataFile, training_steps: int | None, same_row: bool, states: object) -> Series:
+    return files.read(source, training_steps, same_row=same_row)
 
 
 @dataclass(frozen=True, eq=False)
-class Predictions:
-    predicted: np.ndarray  # (start, step, variable)
-    truth: np.ndarray
-    start: np.ndarray  # predicted[k, 0] estimates u[start[k]]
-    spread: np.ndarray | None = None  # as `predicted`: the standard deviation between the members of an ensemble
+class Experiment:
+    """A config and its series."""
 
+    config: Config
+    series: Series
 
-def generate(config: Config) -> Series:
-    assert isinstance(config.data, System)
-    return systems.generate(config.data, config.series_rows, config.seed)
+    @cached_property
+    def training_rows(self) -> np.ndarray:
+        return split.training_rows(self.config, self.series)
 
+    @cached_property
+    def outputs(self) -> list[int]:
+        """A free run must predict all of its inputs, whichever of them are scored."""
+        series = self.series
+        if not series.inputs:
+            raise InputError(
+                "every input is a covariate. To estimate the targets from them alone, "
+                "list them in data.columns instead, and set forecast.lead: 0.",
+                "data.covariates",
+            )
+        if not isinstance(self.config.task, FreeRun):
+            return series.targets
+        text = [
+            name
+            for name in series.categories
+            if any(series.names[index].startswith(f"{name}=") for index in series.inputs)
+        ]
+        unscored = [series.names[index] for index in series.inputs if index not in series.targets]
+        if text or not set(series.targets) <= set(series.inputs):
+            reason = "text inputs" if text else "targets that are not among data.columns"
+            raise InputError(f"a free run cannot have {reason}. Set forecast.mode to one_step.", "forecast.mode")
+        if unscored:
+            raise InputError(
+                f"a free run would have to predict {', '.join(unscored[:10])} too, unseen. "
+                f"If that is known in advance, as a force "
+                "is, list it in data.covariates. To predict it, leave out data.targets.",
+                "data.targets",
+            )
+        return series.inputs
 
-def fit(config: Config, series: Series) -> Model:
-    return training.fit(training_samples(config, series), config, lead(config))
+    @cached_property
+    def observed(self) -> Recordings:
+        return self.series.recordings(self.outputs, self.config.data.noise, self.config.seed)
 
+    @cached_property
+    def training(self) -> Recordings:
+        return self._training_part(self.observed)
 
-def lead(config: Config) -> int | None:
-    return None if config.runs_free else config.forecast.lead
-
-
-def training_samples(config: Config, series: Series) -> Samples:
-    """A free run must predict all of its inputs, whichever of them are scored."""
-    if config.runs_free and (series.categories or not set(series.targets) <= set(series.inputs)):
-        reason = "text inputs" if series.categories else "targets that are not among data.columns"
-        raise InputError(f"a free run cannot have {reason}. Set forecast.mode to one_step.", "forecast.mode")
-    targets = series.inputs if config.runs_free else series.targets
-    return series.samples(targets, config.data.noise, config.seed)[: config.training_rows]
-
-
-def observed(config: Config, series: Series) -> np.ndarray:
-    return take(series.observed(config.data.noise, config.seed), series.inputs)
-
-
-def forecast(config: Config, series: Series, model: Model) -> Predictions:
-    u, first, washout = observed(config, series), config.training_rows, config.training.washout or 0
-    if not config.runs_free:
-        end = min(len(u), first + config.forecast_rows)
-        return Predictions(
-            model.estimate(u, first, end, washout)[None], series.truth[None, first:end], np.array([first])
+    def _training_part(self, data: Recordings) -> Recordings:
+        return data.select(
+            [(first, first + rows) for first, rows in zip(data.bounds, self.training_rows, strict=False)]
         )
-    windows = Windows.spread(first, len(u), config.starts, config.forecast_rows, washout)
-    predicted, spread = run_free(config, series, model, windows.histories(u), windows.steps)
-    return Predictions(
-        scored(predicted, series),
-        windows.truth(series.truth),
-        windows.starts,
-        None if spread is None else scored(spread, series),
-    )
 
+    @cached_property
+    def test(self) -> Test:
+        config, series = self.config, self.series
+        clean = series.recordings(self.outputs) if config.data.noise else self.observed
+        targets = take(series.u, series.targets)
+        if series.breaks:
+            targets = targets[clean.age < self.training_rows.repeat(clean.lengths)]
+        held_out = (clean.lengths - self.training_rows).tolist()
+        return Test(
+            task=config.task,
+            settings=config.forecast,
+            training=self.training,
+            observed=self.observed,
+            clean=clean,
+            first=self.training_rows,
+            scored=[self.outputs.index(target) for target in series.targets],
+            sigma=standard_deviation(targets[: self.training_rows.sum()]),
+            names=series.target_names,
+            steps=config.forecast.steps or split.default_steps(config, held_out),
+            dt=series.dt,
+            exponent=config.data.lyapunov_exponent if isinstance(config.data, DataFile) else series.exponent,
+        )
 
-def run_free(
-    config: Config, series: Series, model: Model, histories: np.ndarray, steps: int
-) -> tuple[np.ndarray, np.ndarray | None]:
-    """As the config's `forecast` section says. `series` is the one that the model learnt from."""
-    within = observed(config, series)[: config.training_rows] if config.forecast.bounded else None
-    return model.run_free(histories, steps, config.forecast.gain, within)
+    def fit(self) -> tuple[Config, Ensemble]:
+        """The config with nothing left open, and its model."""
+        return self.named(fit.fit(self.training, self.config.task, self.config))
 
-
-def scored(forecasts: np.ndarray, series: Series) -> np.ndarray:
-    """The targets, out of a free run's forecasts of every input."""
-    return take(forecasts, [series.inputs.index(target) for target in series.targets])
-
-
-def baselines(
-    config: Config, series: Series, predictions: Predictions, learnt_from: Series | None = None
-) -> dict[str, np.ndarray]:
-    """The same forecasts by simple methods, from the same information."""
-    samples, shape = training_samples(config, learnt_from or series), predictions.predicted.shape
-    u, first, washout = observed(config, series), int(predictions.start[0]), config.training.washout or 0
-    mean = scored(samples.inputs.mean(axis=0), series) if config.runs_free else np.nanmean(samples.targets, axis=0)
-    found = {"mean": np.broadcast_to(mean, shape)}
-    if set(series.targets) <= set(series.inputs):
-        last = predictions.start[:, None] - config.forecast.lead + (0 if config.runs_free else np.arange(shape[1]))
-        found["persistence"] = np.broadcast_to(scored(u[last], series), shape)
-    if u.shape[1] > linear.MAX_INPUTS:
-        return found
-    with progress.muted():
-        model = Model((linear.autoregression(samples, config.training, lead(config)),))
-        if config.runs_free:
-            return found | {"autoregression": forecast(config, series, model).predicted}
-        return found | {"autoregression": model.estimate(u, first, first + shape[1], washout)[None]}
+    def named(self, fitted: Fitted) -> tuple[Config, Ensemble]:
+        config, series = fit.resolved(self.config, fitted.networks), self.series
+        training = config.training
+        if not (training.recordings or training.split == "each"):
+            steps = self.training_rows[0] if isinstance(config.data, System) else self.training_rows.sum()
+            training = training.model_copy(update={"steps": int(steps)})
+        forecast = config.forecast.model_copy(update={"mode": config.task.mode, "steps": self.test.steps})
+        names = Names(
+            *(tuple(series.names[index] for index in some) for some in (series.inputs, series.covariates, self.outputs))
+        )
+        return config.model_copy(update={"training": training, "forecast": forecast}), replace(
+            fitted.model, names=names
+        )

@@ -4,7 +4,9 @@ A factor holds all that the rows said, in memory that does not depend on their n
 every β. The normal equations are three times cheaper than QR, but square the condition number.
 """
 
+import copy
 from abc import ABC, abstractmethod
+from typing import Self
 
 import numpy as np
 from scipy.linalg import lapack, lstsq
@@ -38,9 +40,18 @@ class Factor(ABC):
     @abstractmethod
     def add(self, rows: np.ndarray) -> None: ...
 
+    @abstractmethod
+    def merge(self, other: "Factor") -> None:
+        """Take in the rows of another factor of the same kind."""
+
+    def copy(self) -> Self:
+        twin = copy.copy(self)
+        twin.matrix = self.matrix.copy(order="F")
+        return twin
+
     @property
     @abstractmethod
-    def energy(self) -> float:
+    def squared_norm(self) -> float:
         """‖X‖², the sum of the squares of all features."""
 
     @abstractmethod
@@ -63,12 +74,15 @@ class Gram(Factor):
     def add(self, rows: np.ndarray) -> None:
         gram.add(self.matrix, rows)
 
+    def merge(self, other: Factor) -> None:
+        self.matrix += other.matrix
+
     @property
-    def energy(self) -> float:
+    def squared_norm(self) -> float:
         return float(self.matrix.diagonal()[: self.features].sum())
 
     def _regularise(self, matrix: np.ndarray, ridge: float) -> None:
-        if self.energy > 4 * CONDITION_LIMIT * ridge:  # the choice of factor went by the first rows alone
+        if self.squared_norm > 4 * CONDITION_LIMIT * ridge:  # the choice of factor went by the first rows alone
             raise IllConditionedError
         shift = np.full(len(matrix), ridge)
         shift[self.features :] = 1 + np.trace(matrix)  # keeps the corner YᵀY, which is not needed, definite
@@ -77,7 +91,7 @@ class Gram(Factor):
             raise IllConditionedError
 
 
-class Triangle(Factor):
+class QRFactor(Factor):
     """R in [X Y] = QR."""
 
     name = "qr"
@@ -92,9 +106,12 @@ class Triangle(Factor):
     def add(self, rows: np.ndarray) -> None:
         absorb(self.matrix, np.array(rows, order="F"))
 
+    def merge(self, other: Factor) -> None:
+        absorb(self.matrix, other.matrix.copy(order="F"), triangular=True)
+
     @property
-    def energy(self) -> float:
-        return energy_of(self.matrix[:, : self.features])
+    def squared_norm(self) -> float:
+        return squared_norm_of(self.matrix[:, : self.features])
 
     def _regularise(self, matrix: np.ndarray, ridge: float) -> None:
         penalty = np.zeros((self.features, len(matrix)), order="F")
@@ -104,41 +121,17 @@ class Triangle(Factor):
         absorb(matrix, penalty, triangular=True)
 
     def solve(self, ridge: float, *, last: bool = False) -> np.ndarray:
-        if ridge > LOST * self.energy:
+        if ridge > LOST * self.squared_norm:
             return super().solve(ridge, last=last)
         n = self.features
         with one_thread():  # β is lost in rounding, so the answer is the one of least norm
             return np.ascontiguousarray(lstsq(self.matrix[:n, :n], self.matrix[:n, n:], cond=4 * EPSILON)[0].T)
 
 
-def factor_for(ridge: float, energy: float) -> type[Factor]:
+def factor_for(ridge: float, squared_norm: float) -> type[Factor]:
     """The cheaper factor that is accurate at this β, given an estimate of ‖X‖²."""
-    return Gram if energy < CONDITION_LIMIT * ridge else Triangle
+    return Gram if squared_norm < CONDITION_LIMIT * ridge else QRFactor
 
 
-def energy_of(x: np.ndarray) -> float:
+def squared_norm_of(x: np.ndarray) -> float:
     return float(np.einsum("ij,ij", x, x))
-
-
-class Factors:
-    """One factor for each of several regressions, whose rows come in turn. Their weights are stacked."""
-
-    def __init__(self, kind: type[Factor], features: int, outputs: int, count: int = 1) -> None:
-        self.name, self.parts = kind.name, [kind(features, outputs) for _ in range(count)]
-
-    def add(self, rows: np.ndarray) -> None:
-        for index, part in enumerate(self.parts):
-            part.add(rows[index :: len(self.parts)])
-
-    @property
-    def energy(self) -> float:
-        return max(part.energy for part in self.parts)
-
-    def limited_by_rounding(self, ridge: float) -> bool:
-        """Whether the fit is so good that the factorisation's own rounding is a large part of its error."""
-        part = self.parts[0]
-        exact = len(self.parts) == 1 and isinstance(part, Triangle) and part.unexplained < 1e-12
-        return exact and LOST < ridge / max(self.energy, 1e-300) < 1e3 * EPSILON**2
-
-    def solve(self, ridge: float, *, last: bool = False) -> np.ndarray:
-        return np.vstack([part.solve(ridge, last=last) for part in self.parts])

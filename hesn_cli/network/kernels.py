@@ -1,13 +1,17 @@
 """The reservoir step and the loops around it, compiled.
 
 The state is one array z of shape (row, lane). Its rows are the nodes of every layer, then the
-inputs, then a constant 1. Its lanes are forecasts, the windows of a local network, or tangent
-vectors. A single sparse matrix W holds A, W_in and the bias, so that layer after layer
+inputs and covariates, then a constant 1. Its lanes are forecasts, the windows of a local network, or
+tangent vectors. A single sparse matrix W holds A, W_in and the bias, so that layer after layer
 
     p = W z                              on the layer's own rows
     x = (1 - α) x + Σ_j m_j f_j(p)
 
-Nothing here checks bounds: `Reservoir` and `Model` validate what they pass in.
+A delay line is a layer like any other, with f the identity. The features that the readout sees are
+products of rows of z.
+
+To add an activation, name it in ACTIVATIONS, write its function, and call it in `_step`.
+Nothing here checks bounds: `Reservoir` and `Network` validate what they pass in.
 """
 
 import math
@@ -22,10 +26,11 @@ from numba.extending import intrinsic, models, register_model
 
 from hesn_cli.compiled import inlined, kernel, lean
 
-MIX_COLUMNS = ("previous", "identity", "tanh", "sigmoid", "relu", "sin")
+ACTIVATIONS = ("identity", "tanh", "sigmoid", "relu", "sin")  # no slope may be above 1
+MIX_COLUMNS = ("previous", *ACTIVATIONS)
 
 
-class Links(NamedTuple):
+class CSRMatrix(NamedTuple):
     """A matrix in compressed sparse row form. Unsigned indices spare numba its wrap-around checks."""
 
     indptr: np.ndarray
@@ -33,23 +38,25 @@ class Links(NamedTuple):
     data: np.ndarray
 
 
-class Wiring(NamedTuple):
-    links: Links
+class Weights(NamedTuple):
+    matrix: CSRMatrix
     bounds: np.ndarray  # (layer + 1): the rows at which the layers begin and end
     mix: np.ndarray  # (layer, MIX_COLUMNS): 1 - α, then each m_j
 
 
-class Machine(NamedTuple):
-    wiring: Wiring
+class Arrays(NamedTuple):
+    weights: Weights
     z: np.ndarray  # (row, lane)
-    scratch: np.ndarray  # (node, lane)
-    squared: np.ndarray  # (node x lane): which entries the readout sees squared
+    scratch: np.ndarray  # (node or feature, lane)
+    slopes: np.ndarray  # (lane): more room to work in
+    factors: np.ndarray  # (feature, factor): the rows of z whose product each feature is; at least two
     bases: int  # if not 0, only this many lanes are states, and lane l is tangent to lane l mod bases
 
 
 # A pack is WIDTH lanes as one SIMD value. LLVM does not find this form of the sparse product by itself.
 
 WIDTH = 8
+FEW_OUTPUTS = 4
 _VECTOR = ir.VectorType(ir.DoubleType(), WIDTH)
 
 
@@ -95,13 +102,24 @@ def _store(typing: Any, pack: Any, array: Any, offset: Any) -> Any:
     return types.void(pack, array, offset), emit
 
 
+@intrinsic
+def _product(typing: Any, first: Any, at_first: Any, second: Any, at_second: Any) -> Any:
+    """first[at_first : at_first + WIDTH] * second[at_second : at_second + WIDTH]"""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        left = builder.load(_address(context, builder, first, *values[:2]), align=8)
+        return builder.fmul(left, builder.load(_address(context, builder, second, *values[2:]), align=8))
+
+    return _PACK(first, at_first, second, at_second), emit
+
+
 # The helpers take arrays flattened: entry (row, lane) is at row * lanes + lane.
 
 
 @inlined
-def _multiply_packs(packs: int, lane: int, links: Links, z: np.ndarray, lanes: int, out: np.ndarray) -> None:
+def _multiply_packs(packs: int, lane: int, matrix: CSRMatrix, z: np.ndarray, lanes: int, out: np.ndarray) -> None:
     """Up to three packs from `lane` on share the loads of each link. `packs` is a constant, so no test remains."""
-    indptr, indices, data = links
+    indptr, indices, data = matrix
     for row in range(len(out) // lanes):
         first = second = third = _zeros()
         for link in range(indptr[row], indptr[row + 1]):
@@ -119,17 +137,17 @@ def _multiply_packs(packs: int, lane: int, links: Links, z: np.ndarray, lanes: i
 
 
 @lean
-def _multiply(links: Links, z: np.ndarray, lanes: int, out: np.ndarray) -> None:
+def _multiply(matrix: CSRMatrix, z: np.ndarray, lanes: int, out: np.ndarray) -> None:
     """out = W z, for as many rows of W as `out` has."""
-    indptr, indices, data = links
+    indptr, indices, data = matrix
     packed = lanes - lanes % WIDTH
     for lane in range(0, packed, 3 * WIDTH):
         if packed - lane >= 3 * WIDTH:
-            _multiply_packs(3, lane, links, z, lanes, out)
+            _multiply_packs(3, lane, matrix, z, lanes, out)
         elif packed - lane == 2 * WIDTH:
-            _multiply_packs(2, lane, links, z, lanes, out)
+            _multiply_packs(2, lane, matrix, z, lanes, out)
         else:
-            _multiply_packs(1, lane, links, z, lanes, out)
+            _multiply_packs(1, lane, matrix, z, lanes, out)
     for lane in range(packed, lanes):
         column, result = z[lane::lanes], out[lane::lanes]
         for row in range(len(result)):
@@ -182,41 +200,54 @@ def _sin(p: float) -> tuple[float, float]:
 @inlined
 def _blend(
     f: Callable[[float], tuple[float, float]],
-    weights: tuple[float, float, float],
+    coefficients: tuple[float, float, float],
     p: np.ndarray,
     x: np.ndarray,
     lanes: int,
-    bases: int,
+    slopes: np.ndarray,
 ) -> None:
-    """x = a x + b p + c f(p). In a lane that is tangent to another, f(p) becomes that one's slope times p."""
-    a, b, c = weights
-    if bases:
-        for row in range(0, len(x), lanes):
-            for base in range(row, row + bases):
-                value, slope = f(p[base])
-                x[base] = a * x[base] + b * p[base] + c * value
-                for i in range(base + bases, row + lanes, bases):
-                    x[i] = a * x[i] + (b + c * slope) * p[i]
-    else:
+    """x = a x + b p + c f(p). In a lane that is tangent to another, f(p) becomes that one's slope times p.
+
+    `slopes` has room for each lane that has tangents, so it is empty if there are none.
+    """
+    a, b, c = coefficients
+    bases = len(slopes)
+    if not bases:
         for i in range(len(x)):
             x[i] = a * x[i] + b * p[i] + c * f(p[i])[0]
+        return
+    for row in range(0, len(x), lanes):
+        state, drive = x[row:], p[row:]
+        for i in range(bases):
+            value, slope = f(drive[i])
+            state[i] = a * state[i] + b * drive[i] + c * value
+            slopes[i] = b + c * slope
+        for first in range(row + bases, row + lanes - bases + 1, bases):
+            tangent, drive = x[first:], p[first:]
+            for i in range(bases):
+                tangent[i] = a * tangent[i] + slopes[i] * drive[i]
 
 
 @lean
-def _step(wiring: Wiring, z: np.ndarray, scratch: np.ndarray, lanes: int, bases: int) -> None:
+def _step(weights: Weights, z: np.ndarray, scratch: np.ndarray, lanes: int, slopes: np.ndarray) -> None:
     """Advance every lane of z by one sample, in place."""
-    indptr, indices, data = wiring.links
-    for layer in range(len(wiring.mix)):
-        first, end, mix = wiring.bounds[layer], wiring.bounds[layer + 1], wiring.mix[layer]
+    indptr, indices, data = weights.matrix
+    for layer in range(len(weights.mix)):
+        first, end, mix = weights.bounds[layer], weights.bounds[layer + 1], weights.mix[layer]
         x, p = z[first * lanes : end * lanes], scratch[: (end - first) * lanes]
-        _multiply(Links(indptr[first:], indices, data), z, lanes, p)
-        _blend(_tanh, (mix[0], mix[1], mix[2]), p, x, lanes, bases)
+        _multiply(CSRMatrix(indptr[first:], indices, data), z, lanes, p)
+        previous, identity = mix[0], mix[1]
+        if mix[2]:
+            _blend(_tanh, (previous, identity, mix[2]), p, x, lanes, slopes)
+        else:
+            for i in range(len(x)):
+                x[i] = previous * x[i] + identity * p[i]
         if mix[3]:
-            _blend(_sigmoid, (1.0, 0.0, mix[3]), p, x, lanes, bases)
+            _blend(_sigmoid, (1.0, 0.0, mix[3]), p, x, lanes, slopes)
         if mix[4]:
-            _blend(_relu, (1.0, 0.0, mix[4]), p, x, lanes, bases)
+            _blend(_relu, (1.0, 0.0, mix[4]), p, x, lanes, slopes)
         if mix[5]:
-            _blend(_sin, (1.0, 0.0, mix[5]), p, x, lanes, bases)
+            _blend(_sin, (1.0, 0.0, mix[5]), p, x, lanes, slopes)
 
 
 @lean
@@ -226,14 +257,39 @@ def _gather(source: np.ndarray, places: np.ndarray, out: np.ndarray) -> None:
 
 
 @lean
-def _features(x: np.ndarray, squared: np.ndarray, lanes: int, bases: int, out: np.ndarray) -> None:
-    """What the readout sees: the nodes, and the squares of those marked in `squared`."""
-    for i in range(len(x)):
-        out[i] = x[i] * x[i] if squared[i] else x[i]
-    for row in range(0, len(x) if bases else 0, lanes):
-        for base in range(row, row + bases if squared[row] else row):
-            for i in range(base + bases, row + lanes, bases):
-                out[i] = 2 * x[base] * x[i]
+def _features(z: np.ndarray, factors: np.ndarray, lanes: int, bases: int, out: np.ndarray) -> None:
+    """What the readout sees: out[f] = Π_k z[factors[f, k]]. Tangent lanes follow the product rule."""
+    if bases:
+        _features_with_tangents(z, factors, lanes, bases, out)
+        return
+    packed = lanes - lanes % WIDTH
+    for feature in range(len(factors)):
+        first, second, row = factors[feature, 0] * lanes, factors[feature, 1] * lanes, feature * lanes
+        for lane in range(0, packed, WIDTH):
+            _store(_product(z, first + lane, z, second + lane), out, row + lane)
+        for lane in range(packed, lanes):
+            out[row + lane] = z[first + lane] * z[second + lane]
+    for factor in range(2, factors.shape[1]):
+        for feature in range(len(factors)):
+            values, product = z[factors[feature, factor] * lanes :], out[feature * lanes :]
+            for lane in range(lanes):
+                product[lane] *= values[lane]
+
+
+@lean
+def _features_with_tangents(z: np.ndarray, factors: np.ndarray, lanes: int, bases: int, out: np.ndarray) -> None:
+    for feature in range(len(factors)):
+        values, product = z[factors[feature, 0] * lanes :], out[feature * lanes :]
+        for lane in range(lanes):
+            product[lane] = values[lane]
+        for factor in range(1, factors.shape[1]):
+            values = z[factors[feature, factor] * lanes :]
+            for first in range(bases, lanes - bases + 1, bases):
+                tangent, of_factor = product[first:], values[first:]
+                for i in range(bases):
+                    tangent[i] = tangent[i] * values[i] + product[i] * of_factor[i]
+            for i in range(bases):
+                product[i] *= values[i]
 
 
 @lean
@@ -261,6 +317,25 @@ def _read_out_apart(readout: np.ndarray, features: np.ndarray, out: np.ndarray) 
 
 
 @lean
+def _read_out_packs(readout: np.ndarray, features: np.ndarray, lanes: int, out: np.ndarray) -> None:
+    """out = readout features, for up to FEW_OUTPUTS outputs, where a call to BLAS would cost more than the sums."""
+    last = len(readout) - 1
+    a, b, c, d = readout[0], readout[min(1, last)], readout[min(2, last)], readout[last]
+    for lane in range(0, lanes, WIDTH):
+        first = second = third = fourth = _zeros()
+        for feature in range(len(a)):
+            at = feature * lanes + lane
+            first = _add_scaled(first, a[feature], features, at)
+            second = _add_scaled(second, b[feature], features, at)
+            third = _add_scaled(third, c[feature], features, at)
+            fourth = _add_scaled(fourth, d[feature], features, at)
+        _store(first, out, lane)
+        _store(second, out, min(1, last) * lanes + lane)
+        _store(third, out, min(2, last) * lanes + lane)
+        _store(fourth, out, last * lanes + lane)
+
+
+@lean
 def _read_out_exactly(readout: np.ndarray, features: np.ndarray, carry: np.ndarray, out: np.ndarray) -> None:
     """Add to `out` by Kahan's summation. Large weights cancel, and plain rounding would be most of the error."""
     carry[:] = 0.0
@@ -274,59 +349,86 @@ def _read_out_exactly(readout: np.ndarray, features: np.ndarray, carry: np.ndarr
 
 
 @kernel
-def drive(machine: Machine, samples: np.ndarray, places: np.ndarray, record: np.ndarray) -> None:
-    """Read each row of `samples`. Its share of the rows of `record`, if any, begin with one lane's features each."""
-    wiring, z, scratch, squared, bases = machine
+def drive(arrays: Arrays, samples: np.ndarray, places: np.ndarray, record: np.ndarray) -> None:
+    """Read each row of `samples`. If `record` has rows, each gets the features of one time and lane."""
+    weights, z, scratch, slopes, factors, bases = arrays
     lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
-    x, entry, share = flat[: len(spare)], flat[len(spare) :], len(record) // max(1, len(samples))
+    entry = flat[len(flat) - lanes - len(places) :]
+    recorded = len(record) // max(1, len(samples))
     for t in range(len(samples)):
         _gather(samples[t], places, entry)
-        _step(wiring, flat, spare, lanes, bases)
-        if share:
-            _features(x, squared, lanes, bases, spare)
-            _transpose(scratch, record[t * share : (t + 1) * share])
+        _step(weights, flat, spare, lanes, slopes[:bases])
+        if recorded:
+            _features(flat, factors, lanes, bases, spare)
+            _transpose(scratch[: len(factors)], record[t * recorded : (t + 1) * recorded])
 
 
 @kernel
 def run_free(
-    machine: Machine,
+    arrays: Arrays,
     readout: np.ndarray,
     exact: bool,
     places: np.ndarray,
+    covariates: np.ndarray,
     gain: float,
     limits: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
     """Predict each row of `outputs` (time, output, lane), blend in `gain` of what it held, and read it.
 
-    `limits`, unless empty, are the least and the greatest row that may be read.
+    Each step also reads its row of `covariates` (time, covariate x lane). `limits`, unless empty, are the
+    least and the greatest row that may be read.
     """
-    wiring, z, scratch, squared, bases = machine
-    lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
-    x, entry, samples = flat[: len(spare)], flat[len(spare) :], outputs.reshape(len(outputs), -1)
+    weights, z, scratch, slopes, factors, bases = arrays
+    lanes, flat, spare, features = z.shape[1], z.ravel(), scratch.ravel(), scratch[: len(factors)]
+    entry = flat[len(flat) - lanes - covariates.shape[1] - len(places) :]
+    known, samples = entry[len(places) :], outputs.reshape(len(outputs), -1)
     shared, prediction = readout.reshape(len(readout), -1), np.zeros(outputs.shape[1:])
     predicted, carry = prediction.ravel(), np.zeros(outputs.shape[1:])
-    for sample in samples:
-        _features(x, squared, lanes, bases, spare)
+    for t in range(len(samples)):
+        sample = samples[t]
+        _features(flat, factors, lanes, bases, spare)
         if readout.shape[2] > 1:
-            _read_out_apart(readout, scratch, prediction)
+            _read_out_apart(readout, features, prediction)
         elif exact:
-            _read_out_exactly(shared, scratch, carry, prediction)
+            _read_out_exactly(shared, features, carry, prediction)
+        elif len(shared) <= FEW_OUTPUTS and lanes % WIDTH == 0:
+            _read_out_packs(shared, spare, lanes, predicted)
         else:
-            np.dot(shared, scratch, prediction)
+            np.dot(shared, features, prediction)
         for i in range(len(sample)):
             sample[i], predicted[i] = gain * sample[i] + (1 - gain) * predicted[i], 0.0
         for i in range(limits.shape[1]):
             low, high = limits[0, i], limits[1, i]
             sample[i] = low if sample[i] < low else high if sample[i] > high else sample[i]  # keeps NaN
         _gather(sample, places, entry)
-        _step(wiring, flat, spare, lanes, bases)
+        for i in range(covariates.shape[1]):
+            known[i] = covariates[t, i]
+        _step(weights, flat, spare, lanes, slopes[:bases])
 
 
 @kernel
-def apply_power(links: Links, z: np.ndarray, scratch: np.ndarray, half_power: int) -> None:
+def memory(weights: Weights, rows: int) -> int:
+    """How many of the latest samples the state depends on, where z has `rows` rows; 0 if there is no end to them."""
+    indptr, indices, _ = weights.matrix
+    depth = np.ones(rows, np.int64)
+    for layer in range(len(weights.mix)):
+        first, end = weights.bounds[layer], weights.bounds[layer + 1]
+        if weights.mix[layer, 0]:
+            return 0
+        for node in range(first, end):
+            for link in range(indptr[node], indptr[node + 1]):
+                source = np.int64(indices[link])
+                if node <= source < weights.bounds[-1]:
+                    return 0
+                depth[node] = max(depth[node], depth[source] + (first <= source < end))
+    return depth.max()
+
+
+@kernel
+def apply_power(matrix: CSRMatrix, z: np.ndarray, scratch: np.ndarray, half_power: int) -> None:
     """z = W^(2 half_power) z, for a square W."""
     lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
     for _ in range(half_power):
-        _multiply(links, flat, lanes, spare)
-        _multiply(links, spare, lanes, flat)
+        _multiply(matrix, flat, lanes, spare)
+        _multiply(matrix, spare, lanes, flat)

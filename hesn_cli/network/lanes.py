@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hesn_cli.network.kernels import WIDTH, Links
+from hesn_cli.network.kernels import WIDTH, CSRMatrix
 
 
 def aligned_zeros(rows: int, lanes: int) -> np.ndarray:
@@ -17,7 +17,7 @@ def padded(lanes: int) -> int:
     return lanes if lanes % WIDTH == 1 else lanes + -lanes % WIDTH
 
 
-def packed(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> Links:
+def csr_matrix(indptr: np.ndarray, indices: np.ndarray, data: np.ndarray) -> CSRMatrix:
     """An index that 32 bits cannot hold stays out of range, rather than wrap round into it."""
     indices = np.minimum(indices.astype(np.uint64), np.iinfo(np.uint32).max)
-    return Links(indptr.astype(np.uint64), indices.astype(np.uint32).ravel(), data.astype(float).ravel())
+    return CSRMatrix(indptr.astype(np.uint64), indices.astype(np.uint32).ravel(), data.astype(float).ravel())

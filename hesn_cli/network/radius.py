@@ -16,21 +16,21 @@ _DENSE_LIMIT = 3000
 _POWER = 128  # products between two orthogonalisations
 
 
-def spectral_radius(links: kernels.Links, random: np.random.Generator) -> float:
+def spectral_radius(matrix: kernels.CSRMatrix, random: np.random.Generator) -> float:
     """The largest modulus of an eigenvalue, for a matrix whose rows have norms near 1."""
-    units = len(links.indptr) - 1
+    units = len(matrix.indptr) - 1
     with one_thread():
-        if _DENSE_UP_TO < units < len(links.data) and (radius := _iterated(links, units, random)):
+        if _DENSE_UP_TO < units < len(matrix.data) and (radius := _iterated(matrix, units, random)):
             return radius
-        return _by_components(links, units)
+        return _by_components(matrix, units)
 
 
-def _iterated(links: kernels.Links, units: int, random: np.random.Generator) -> float | None:
+def _iterated(matrix: kernels.CSRMatrix, units: int, random: np.random.Generator) -> float | None:
     block, scratch = aligned_zeros(units, kernels.WIDTH), aligned_zeros(units, kernels.WIDTH)
     block[:] = random.standard_normal(block.shape)
     for _ in range(100 + units // 10):
         block[:] = basis = np.linalg.qr(block)[0]
-        kernels.apply_power(links, block, scratch, _POWER // 2)
+        kernels.apply_power(matrix, block, scratch, _POWER // 2)
         values, vectors = np.linalg.eig(basis.T @ block)
         top = np.abs(values).argmax()
         residual = block @ vectors[:, top] - values[top] * (basis @ vectors[:, top])
@@ -39,17 +39,17 @@ def _iterated(links: kernels.Links, units: int, random: np.random.Generator) -> 
     return None
 
 
-def _by_components(links: kernels.Links, units: int) -> float:
+def _by_components(matrix: kernels.CSRMatrix, units: int) -> float:
     """Exactly, one strongly connected component at a time: for tiny matrices, and rings of tied eigenvalues."""
     from scipy.sparse import csgraph, csr_array
 
-    matrix = csr_array((links.data, links.indices.astype(np.int32), links.indptr.astype(np.int32)), (units, units))
-    _, labels = csgraph.connected_components(matrix, connection="strong")
+    sparse = csr_array((matrix.data, matrix.indices.astype(np.int32), matrix.indptr.astype(np.int32)), (units, units))
+    _, labels = csgraph.connected_components(sparse, connection="strong")
     sizes = np.bincount(labels)
     if sizes.max() > _DENSE_LIMIT:
         raise InputError(
             "this matrix's spectral radius did not converge. Raise model.degree or change the seed.", "model.degree"
         )
     members = (np.flatnonzero(labels == label) for label in np.flatnonzero(sizes > 1))
-    radii = [np.abs(np.linalg.eigvals(matrix[nodes][:, nodes].toarray())).max() for nodes in members]
-    return float(max([*radii, *np.abs(matrix.diagonal()[sizes[labels] == 1])]))
+    radii = [np.abs(np.linalg.eigvals(sparse[nodes][:, nodes].toarray())).max() for nodes in members]
+    return float(max([*radii, *np.abs(sparse.diagonal()[sizes[labels] == 1])]))

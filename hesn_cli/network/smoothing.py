@@ -8,10 +8,11 @@ mixtures correct the rows before it.
 import numpy as np
 
 from hesn_cli import progress
+from hesn_cli.data.recordings import Histories
 from hesn_cli.errors import InputError
 from hesn_cli.linalg.threads import one_thread
-from hesn_cli.network.member import Member
-from hesn_cli.network.reservoir import State
+from hesn_cli.network.network import Network
+from hesn_cli.network.workspace import Workspace
 from hesn_cli.streams import Stream
 
 RUNS = 16  # must outnumber the directions in which errors grow
@@ -19,22 +20,22 @@ LAG = 25  # rows that a later one still corrects
 DOUBT = 0.04  # what the model is taken to miss in a step, as a share of the noise
 
 
-def filtered(member: Member, histories: np.ndarray) -> np.ndarray:
+def filtered(network: Network, histories: Histories) -> Histories:
     """Each history (time, variable) smoothed on its own, except for variables that the model cannot follow."""
-    if member.coding.differenced.any():
+    if network.preprocessor.differenced.any():
         raise InputError("a Kalman filter needs levels, but the model reads changes. Give a number.", "forecast.gain")
-    if (rows := histories.shape[1]) < 2 * LAG:
+    if (rows := histories.inputs.shape[1]) < 2 * LAG:
         raise InputError(f"a Kalman filter needs {2 * LAG} rows of history, not {rows}.", "forecast.gain")
     from hesn_cli.data.denoising import denoised, noise_in
 
-    cleaned = histories.copy()
+    cleaned = histories.inputs.copy()
     with progress.task("Filtering the histories", len(cleaned)) as advance, progress.muted():
         for history in cleaned:
             noise = noise_in(history, denoised(history))
-            orbit = smoothed(member, history, noise, rows // 4, Stream.SMOOTHING.of(0))
+            orbit = smoothed(network, history, noise, rows // 4, Stream.SMOOTHING.of(0))
             np.copyto(history, orbit, where=followed(orbit, history, noise))
             advance(1)
-    return cleaned
+    return Histories(cleaned, histories.covariates)
 
 
 def followed(orbit: np.ndarray, u: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -42,12 +43,14 @@ def followed(orbit: np.ndarray, u: np.ndarray, noise: np.ndarray) -> np.ndarray:
     return np.mean(((u - orbit) / noise) ** 2, axis=0) < 4
 
 
-def smoothed(member: Member, u: np.ndarray, noise: np.ndarray, washout: int, random: np.random.Generator) -> np.ndarray:
+def smoothed(
+    network: Network, u: np.ndarray, noise: np.ndarray, washout: int, random: np.random.Generator
+) -> np.ndarray:
     """`noise` is each variable's standard deviation. The first `washout` rows stay. NaN if the model diverges."""
-    scaling, reservoir = member.coding.inputs, member.reservoir
-    rows, noise = scaling.inward(u), (noise / scaling.scale)[:, None]
-    state, features = State(reservoir, RUNS), np.empty((RUNS * reservoir.windows, reservoir.nodes))
-    remembers, recent = not reservoir.is_memoryless, np.zeros((LAG, len(noise), RUNS))
+    scaling, reservoir = network.preprocessor.inputs, network.reservoir
+    rows, noise = scaling.transform(u), (noise / scaling.scale)[:, None]
+    state, features = Workspace(reservoir, RUNS), np.empty((RUNS * reservoir.windows, reservoir.features))
+    remembers, recent = reservoir.memory != 1, np.zeros((LAG, len(noise), RUNS))
 
     def scatter() -> np.ndarray:
         draws = noise * random.standard_normal((len(noise), RUNS))
@@ -58,7 +61,7 @@ def smoothed(member: Member, u: np.ndarray, noise: np.ndarray, washout: int, ran
     with one_thread(), progress.task("Cleaning the rows", len(rows) - washout) as advance:
         for time in range(washout, len(rows)):
             state.drive(runs[None], features)
-            recent[time % LAG] = runs = member.read_out(features).T
+            recent[time % LAG] = runs = network.read_out(features)[:, 0].T
             if not np.abs(misses := (runs - rows[time, :, None]) / noise).max() < 1e6:
                 return np.full_like(u, np.nan)
             mixture = _mixture(misses)

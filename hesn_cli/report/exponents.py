@@ -38,6 +38,13 @@ def _spectra(report: dict[str, Any]) -> Table:
 
 
 def _echo_state(found: dict[str, Any]) -> list[RenderableType]:
+    heading = Text("Echo state property", style="bold")
+    if rows := found.get("memory_rows"):
+        last = "row" if rows == 1 else f"{rows} rows"
+        return [
+            heading,
+            f"The network has no recurrence: its state depends on the last {last} alone, so it has the property.",
+        ]
     bounds = table("Layer", "‖A‖", "1 - α + Σ|m| ‖A‖")
     for depth, layer in enumerate(found["layers"], start=1):
         bounds.add_row(str(depth), number(layer["singular_value"]), number(layer["gain"]))
@@ -50,4 +57,4 @@ def _echo_state(found: dict[str, Any]) -> list[RenderableType]:
     exponent, error = found["driven_exponent"], found["driven_exponent_error"]
     verdict = "has" if exponent + error < 0 else "lacks" if exponent - error > 0 else "may or may not have"
     measured = f"Driven by the training rows, its largest exponent is {with_error(exponent, error)}"
-    return [Text("Echo state property", style="bold"), bounds, proof, f"{measured}: it {verdict} the property."]
+    return [heading, bounds, proof, f"{measured}: it {verdict} the property."]

@@ -3,15 +3,14 @@
 import csv
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from hesn_cli.data import timing
-from hesn_cli.data.series import Series, Times
+from hesn_cli.data import stamps
+from hesn_cli.data.series import Series
 from hesn_cli.experiment import ownership
+from hesn_cli.experiment.evaluation import Predictions
 from hesn_cli.experiment.ownership import Kind
-from hesn_cli.experiment.stages import Predictions
 
 
 def as_text(cell: str) -> str:
@@ -26,32 +25,28 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]
         writer.writerows(rows)
 
 
-def write_forecasts(path: Path, series: Series, predictions: Predictions) -> None:
+def write_forecasts(path: Path, series: Series, predictions: Predictions, interval: float) -> None:
     """A row for each step, with its time; and with its start and step if there are several. NaN is left empty."""
-    starts, (_, steps, _) = predictions.start.tolist(), predictions.predicted.shape
-    name, times = _times(series, max(starts) + steps)
-    several, names, table = len(starts) > 1, series.target_names, predictions.predicted
-    if predictions.spread is not None:
-        names, table = names + [f"{own} spread" for own in names], np.dstack([table, predictions.spread])
+    starts, steps = predictions.start, predictions.predicted.shape[1]
+    name, times = stamps.stamps(series, (starts - 1).tolist(), steps)
+    labels: dict[str, Sequence[object]] = {}
+    if len(starts) > 1:
+        labels = {"start": starts.repeat(steps).tolist(), "step": list(range(1, steps + 1)) * len(starts)}
+        if series.labels:
+            recordings = np.searchsorted(series.bounds, starts - 1, side="right").clip(1, len(series.labels)) - 1
+            labels["recording"] = [as_text(series.labels[index]) for index in recordings.repeat(steps)]
+    labels[name] = times
+    parts = {
+        "": predictions.predicted,
+        " spread": predictions.spread,
+        f" {50 - 50 * interval:g}%": predictions.lower,
+        f" {50 + 50 * interval:g}%": predictions.upper,
+    }
+    present = {suffix: values for suffix, values in parts.items() if values is not None}
+    names = [variable + suffix for suffix in present for variable in series.target_names]
+    table = np.dstack(list(present.values())).reshape(-1, len(names))
     rows = (
-        [*[start, step + 1] * several, times[start + step], *(value if value == value else "" for value in values)]
-        for start, forecast in zip(starts, table, strict=True)
-        for step, values in enumerate(forecast.tolist())
+        [*label, *(value if value == value else "" for value in values.tolist())]
+        for *label, values in zip(*labels.values(), table, strict=True)
     )
-    write_csv(path, [*["start", "step"] * several, name, *names], rows, Kind.EXPORT)
-
-
-def _times(series: Series, rows: int) -> tuple[str, list[str]]:
-    """The file's own time column, continued past its end; or else time from zero."""
-    times = series.times or Times("time", series.dt * np.arange(len(series.u)))
-    values = np.concatenate([times.values, timing.continued(times, max(0, rows - len(series.u)), series.dt)])
-    if values.dtype.kind != "M":
-        return times.name, [
-            f"{time:.0f}" if time.is_integer() else f"{time:.15g}" for time in values.astype(float).tolist()
-        ]
-    unit: Any = next(
-        unit for unit in ("D", "s", "ms", "us")[times.utc :] if (values.astype(f"datetime64[{unit}]") == values).all()
-    )
-    return times.name, [
-        text.replace("T", " ") for text in np.datetime_as_string(values, unit, "UTC" if times.utc else "naive").tolist()
-    ]
+    write_csv(path, [*labels, *names], rows, Kind.EXPORT)

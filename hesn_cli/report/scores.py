@@ -1,6 +1,7 @@
 """A run's metrics, for the terminal."""
 
 import math
+from collections.abc import Callable
 from statistics import median
 from typing import Any
 
@@ -14,30 +15,36 @@ Metrics = dict[str, Any]
 
 MAX_VARIABLES = 8  # with more, a table pools them
 MAX_HORIZONS = 4
-_RIVALS = {"mean": "the mean", "persistence": "persistence", "autoregression": "a linear autoregression"}
+AHEAD = 0.98  # an error must be below this share of another to count as smaller
+_BASELINES = {
+    "mean": "the mean",
+    "persistence": "persistence",
+    "seasonal": "the last season",
+    "autoregression": "a linear autoregression",
+}
 
 
 def render(metrics: Metrics) -> RenderableType:
     if metrics["mode"] == "one_step":
         task, parts = f"{metrics['steps']:,} estimates, {metrics['lead']} ahead", _one_step(metrics)
-    elif metrics["mode"] == "estimates":
-        return Text(f"{metrics['name']}: {metrics['steps']:,} estimates from {metrics['rows']:,} rows.")
     elif "valid_steps" in metrics:
         task, parts = f"{metrics['starts']} x {metrics['steps']:,} steps", _free_run(metrics)
     else:
         trust = f". The members agree for the first {metrics['trusted_steps']:,}" if "trusted_steps" in metrics else ""
         return Text(f"{metrics['name']}: {metrics['steps']:,} steps past the last of {metrics['rows']:,} rows{trust}.")
-    copies = "".join(f"{count} {key} x " for key in ("members", "windows") if (count := metrics.get(key, 1)) > 1)
-    network = f"{copies}{metrics['nodes']:,} nodes, ridge {metrics['ridge']:g}, " if "nodes" in metrics else ""
-    if metrics.get("differenced"):
-        parts.append(
-            f"The network learnt the changes of {_listed(metrics['differenced'])}; the scores are for the levels."
-        )
-    return Group(Text(f"{metrics['name']}: {network}{task}", style="bold"), "", *parts)
+    ridge = f"ridge {metrics['ridge']:g}, " if "ridge" in metrics else ""
+    if metrics.get("coverage") is not None:
+        parts.append(f"The {metrics['interval']:.0%} intervals held {metrics['coverage']:.0%} of the measured values.")
+    chosen = [Text(metrics["model"])] if metrics.get("model") else []
+    return Group(Text(f"{metrics['name']}: {ridge}{task}", style="bold"), *chosen, "", *parts)
 
 
 def _free_run(metrics: Metrics) -> list[RenderableType]:
-    notes: list[RenderableType] = [_no_better(metrics["not_beaten"])] if metrics["not_beaten"] else []
+    notes: list[RenderableType] = _verdicts(metrics["not_beaten"], lambda baseline: _is_ahead(metrics, baseline))
+    if (independent := metrics.get("independent_starts", metrics["starts"])) < metrics["starts"]:
+        notes.append(
+            f"The forecasts overlap, so the {metrics['starts']} of them are evidence for only about {independent}."
+        )
     if still_valid := metrics["still_valid_starts"]:
         notes.append(
             f"{still_valid} of {metrics['starts']} forecasts are still valid at their last step, and may last longer."
@@ -57,8 +64,8 @@ def _valid_time(metrics: Metrics) -> Table:
     for key, unit in ("valid_steps", "steps"), ("valid_time", "time units"), ("valid_lyapunov_times", "Lyapunov times"):
         if metrics[key] is not None and not (key == "valid_time" and metrics["dt"] == 1):
             result.add_row(unit, number(metrics[key]), " to ".join(map(number, metrics[f"{key}_quartiles"])))
-    for name, rival in metrics["baselines"].items():
-        result.add_row(f"steps by {name}", number(rival["valid_steps"]), style="dim")
+    for name, baseline in metrics["baselines"].items():
+        result.add_row(f"steps by {name}", number(baseline["valid_steps"]), style="dim")
     return result
 
 
@@ -76,8 +83,8 @@ def _by_horizon(metrics: Metrics) -> Table:
             result.add_row(name, *map(number, values))
     if len(names) > 1:
         result.add_row(f"all {len(names)}", *pooled(metrics))
-    for name, rival in metrics["baselines"].items():
-        result.add_row(f"  by {name}", *pooled(rival), style="dim")
+    for name, baseline in metrics["baselines"].items():
+        result.add_row(f"  by {name}", *pooled(baseline), style="dim")
     return result
 
 
@@ -92,18 +99,38 @@ def _one_step(metrics: Metrics) -> list[RenderableType]:
                 name * ours, method, *cells, "-" if r2 is None else f"{r2:.4f}", style=None if ours else "dim"
             )
     notes: list[RenderableType] = ["metrics.json has the other targets."] * (len(names) > 2 * MAX_VARIABLES)
-    verdicts: dict[tuple[str, ...], list[str]] = {}
-    for name, rivals, mae in zip(names, metrics["not_beaten"], metrics["mae"], strict=True):
+    groups: dict[tuple[tuple[str, bool], ...], list[str]] = {}
+    for index, (name, mae) in enumerate(zip(names, metrics["mae"], strict=True)):
         if mae is not None:
-            verdicts.setdefault(tuple(rivals), []).append(name)
-    for rivals, own in verdicts.items():
-        notes.append(_no_better(rivals, own) if rivals else f"For {_listed(own)}, the network beats every baseline.")
+            standing = (
+                (other, mae < AHEAD * metrics["baselines"][other]["mae"][index])
+                for other in metrics["not_beaten"][index]
+            )
+            groups.setdefault(tuple(standing), []).append(name)
+    for found, targets in groups.items():
+        subject = f"For {_listed(targets)}, the"
+        notes += _verdicts(list(dict(found)), dict(found).__getitem__, subject) or [
+            f"{subject} network beats every baseline."
+        ]
     return [result, "", *notes]
 
 
-def _no_better(rivals: list[str] | tuple[str, ...], names: list[str] | None = None) -> Text:
-    subject = f"For {_listed(names)}, the" if names else "The"
-    return Text(f"{subject} network is no better than {' or '.join(_RIVALS[name] for name in rivals)}.", style="yellow")
+def _is_ahead(metrics: Metrics, baseline: str) -> bool:
+    theirs = metrics["baselines"][baseline]
+    errors = zip(metrics.get("mae", []), theirs.get("mae", []), strict=True)
+    smaller = [ours is not None and (other is None or ours < AHEAD * other) for ours, other in errors]
+    if theirs["valid_steps"] != metrics["valid_steps"]:
+        return bool(theirs["valid_steps"] < AHEAD * metrics["valid_steps"])
+    return bool(smaller) and all(smaller)
+
+
+def _verdicts(not_beaten: list[str], is_ahead: Callable[[str], bool], subject: str = "The") -> list[RenderableType]:
+    """A lead in the table that may be chance is told from no lead at all."""
+    level, ahead = ([_BASELINES[name] for name in not_beaten if is_ahead(name) == side] for side in (False, True))
+    sentences = [f"{subject} network is no better than {' or '.join(level)}."] if level else []
+    if ahead:
+        sentences.append(f"{subject} network is ahead of {' and '.join(ahead)}, but these rows cannot rule out chance.")
+    return [Text(sentence, style="yellow") for sentence in sentences]
 
 
 def _listed(names: list[str]) -> str:

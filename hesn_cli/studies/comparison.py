@@ -23,7 +23,6 @@ from hesn_cli.studies import grid, summary, sweep
 from hesn_cli.studies.engines import Cluster
 from hesn_cli.studies.grid import Settings
 from hesn_cli.studies.trials import Result
-from hesn_cli.studies.validation import within_training_rows
 
 log = logging.getLogger(__name__)
 
@@ -122,17 +121,18 @@ class Study:
 
     def _tune(self, label: str) -> Settings:
         tuning, draft = self.plan.tuning, self._untuned(label).changed({"seed": TUNING_SEED}, "")
-        if isinstance(draft.validated().data, DataFile):  # another seed would not give other rows
-            draft = within_training_rows(draft)
+        inside = isinstance(draft.validated().data, DataFile)  # another seed would not give other rows
         axes = tuning.grid | self.variants[label].grid
         choices = grid.product(axes)
         choices = random.Random(0).sample(choices, tuning.points) if tuning.points else choices
-        found = summary.summarise(self._sweep(draft, label, "tuning", choices, tuning.seeds), list(axes))
+        found = summary.summarise(self._sweep(draft, label, "tuning", choices, tuning.seeds, inside), list(axes))
         return (found.best or found.rows[0]).settings
 
-    def _sweep(self, draft: loader.Draft, label: str, name: str, choices: list[Settings], seeds: int) -> list[Result]:
+    def _sweep(
+        self, draft: loader.Draft, label: str, name: str, choices: list[Settings], seeds: int, inside: bool = False
+    ) -> list[Result]:
         draft = draft.changed({"name": f"{_slug(label)}-{name}"}, "")
-        outcome = sweep.sweep(draft, choices, seeds, self.cluster, Destination(root=self.root))
+        outcome = sweep.sweep(draft, choices, seeds, self.cluster, Destination(root=self.root), inside=inside)
         if outcome.ran:
             log.info("%s, %s, %s: ran %d trials.", self.plan.name, label, name, outcome.ran)
         if outcome.missing:

@@ -14,7 +14,10 @@ from hesn_cli.config.loader import Draft
 from hesn_cli.config.schema import Config
 from hesn_cli.config.validation import SECTIONS, SYNONYMS, keys_of, suggestion
 from hesn_cli.errors import InputError
-from hesn_cli.experiment.identity import Identity, count_variables, identify, read_file
+from hesn_cli.experiment import stages
+from hesn_cli.experiment.identity import Identity
+from hesn_cli.fitting import fit
+from hesn_cli.systems.system import System
 
 log = logging.getLogger(__name__)
 
@@ -36,6 +39,7 @@ class Point:
     settings: Settings
     identity: Identity
     variables: int
+    inside: bool = False  # whether it is scored by validation within the training rows, and not on the held-out ones
 
     @property
     def config(self) -> Config:
@@ -70,12 +74,14 @@ def axes(draft: Draft, params: Sequence[str], values: Sequence[str]) -> dict[str
 
 def full_key(name: str, draft: Draft) -> str:
     """`model.theta` from `theta`."""
-    name = name.strip().lower()
+    given, name = name.strip(), yaml_text.normal_key(name.strip())
     if name.partition(".")[0] in ("seed", "name", "output"):
         raise InputError(f"--param {name}: {'use --seeds N' if name == 'seed' else 'it does not change the scores'}.")
     keys = [f"{section}.{key}" for section in ("data", *SECTIONS) for key in keys_of(section, draft.values.get("data"))]
     if "." in name:
         return name
+    if given in (draft.values["data"].get("parameters") or {}):
+        return f"data.parameters.{given}"
     matches = [key for key in keys if key.partition(".")[2] in (name, SYNONYMS.get(name))]
     if len(matches) > 1:
         raise InputError(f"--param {name} could mean {' or '.join(matches)}. Give the full name.")
@@ -112,21 +118,31 @@ def product(grid: Mapping[str, list[Any]]) -> list[Settings]:
     return [dict(zip(grid, values, strict=True)) for values in itertools.product(*grid.values())]
 
 
-def points(draft: Draft, choices: Sequence[Settings], *, fit_here: bool = True) -> list[Point]:
+def points(draft: Draft, choices: Sequence[Settings], *, fit_here: bool = True, inside: bool = False) -> list[Point]:
     """A validated point for each choice. `fit_here` also checks that each fits in this machine's memory."""
     found = []
     for settings in choices:
         changed = draft.changed(settings, "--values")
         config = changed.validated()
         with changed.blamed():
-            file = read_file(config)
-            point = Point(_as_validated(changed, settings), identify(config, file), count_variables(config, file))
+            data = config.data
+            variables = data.variables if isinstance(data, System) else len(stages.series_of(config).inputs)
+            point = Point(_as_validated(changed, settings), Identity.of(config), variables, inside)
+            _check_rows(point.config)
             if fit_here:
                 sizes.check_run(point.config, point.variables)
         found.append(point)
-    if len({point.config.forecast.mode for point in found}) > 1:
+    if len({point.config.task.mode for point in found}) > 1:
         raise InputError("the points differ in forecast.mode, so their scores cannot be compared. Set it for them all.")
     return found
+
+
+def _check_rows(config: Config) -> None:
+    if isinstance(config.data, System):
+        rows: tuple[int, ...] = (config.training.steps or config.data.training_steps,)
+    else:
+        rows = tuple(stages.Experiment(config, stages.series_of(config)).training.lengths)
+    fit.check_rows(rows, config.task, config)
 
 
 def check_effect(draft: Draft, choices: Sequence[Settings]) -> None:
@@ -149,6 +165,6 @@ def _as_validated(draft: Draft, settings: Settings) -> Settings:
     for key in settings:
         value: Any = values
         for part in key.split("."):
-            value = value[int(part)] if isinstance(value, list) else value.get(part)
+            value = value[int(part)] if isinstance(value, list) else (value or {}).get(part)
         typed[key] = value
     return typed

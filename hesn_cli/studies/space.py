@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
 
 from hesn_cli.config.loader import Draft, flat
+from hesn_cli.config.recipe import PLAIN
 from hesn_cli.config.schema import Config
 from hesn_cli.errors import InputError
 from hesn_cli.studies.grid import Settings, full_key
@@ -51,7 +52,19 @@ RANGES = {
     "degree": Range(1, 20, whole=True),
     "bias": Range(-1, 1),
 }
-_WHOLE = ("units", "degree", "washout", "stride", "size", "halo", "ensemble")
+_WHOLE = (
+    "units",
+    "degree",
+    "washout",
+    "stride",
+    "size",
+    "halo",
+    "ensemble",
+    "delays",
+    "spacing",
+    "polynomial",
+    "direct",
+)
 _USUAL = [
     "model.theta",
     "model.spectral_radius",
@@ -62,15 +75,10 @@ _USUAL = [
 ]
 
 
-def space(draft: Draft, config: Config, params: Sequence[str], ranges: Sequence[str]) -> dict[str, Range]:
-    """`params` and `ranges` pair up in order."""
+def named(draft: Draft, params: Sequence[str], ranges: Sequence[str]) -> dict[str, Range]:
+    """The keys that the user asks to search. `params` and `ranges` pair up in order."""
     if ranges and len(ranges) != len(params):
         raise InputError(f"{len(params)} --param but {len(ranges)} --range. Give one for each; `default` is allowed.")
-    if not params:
-        free = {key: own for key, own in _usual(config).items() if not draft.is_option(key)}
-        if not free:
-            raise InputError("--set holds every setting that would be searched. Name one to search with --param.")
-        return free
     keys = ["training.noise" if name == "noise" else full_key(name, draft) for name in params]
     if held := [key for key in keys if key in draft.options]:
         raise InputError(f"{held[0]} is given by both --set and --param. Remove one of them.")
@@ -78,14 +86,22 @@ def space(draft: Draft, config: Config, params: Sequence[str], ranges: Sequence[
 
 
 def current(config: Config, keys: Sequence[str]) -> Settings:
-    values = {"model.theta": 0.0} | flat(config.as_dict())
+    values = {"model.theta": 0.0} | {
+        f"{section}.{key}": value for section in ("model", "training") for key, value in PLAIN.items()
+    }
+    values |= flat(config.as_dict())
     return {key: values.get(key) for key in keys}
 
 
-def _usual(config: Config) -> dict[str, Range]:
-    """`ridge: auto` already searches within each trial. A fixed ridge is searched around its value."""
+def usual(draft: Draft, config: Config) -> dict[str, Range]:
+    """What is searched in `config` if the user names nothing. What --set gives is held.
+
+    `ridge: auto` already searches within each trial. A fixed ridge is searched around its value.
+    """
     model, found = config.model, {}
-    for key in _USUAL:
+    if (model.delays or 1) > 1:
+        found["model.delays"] = Range(1, min(199, 3 * (model.delays or 1)), log=True, whole=True)
+    for key in _USUAL if model.units != 0 else _USUAL[-1:]:
         name = key.partition(".")[2]
         own = (
             key.startswith("model.") and model.layers and all(name in layer.model_fields_set for layer in model.layers)
@@ -94,7 +110,9 @@ def _usual(config: Config) -> dict[str, Range]:
             found[key] = RANGES[name]
     if (ridge := config.training.ridge) != "auto":
         found["training.ridge"] = Range(ridge * 1e-8, ridge * 1e4, log=True) if ridge else RANGES["ridge"]
-    return found
+    if not (free := {key: values for key, values in found.items() if not draft.is_option(key)}):
+        raise InputError("--set holds every setting that would be searched. Name one to search with --param.")
+    return free
 
 
 def _named(key: str, text: str) -> Range:

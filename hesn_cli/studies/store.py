@@ -4,27 +4,30 @@ import hashlib
 import json
 import os
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from hesn_cli.config import loader
+from hesn_cli.config.schema import Config
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import atomic, claims, layout, ownership
 from hesn_cli.experiment.claims import Claim, Destination
-from hesn_cli.experiment.identity import Identity
+from hesn_cli.experiment.identity import Identity, data_files
 from hesn_cli.experiment.layout import BEST, CONFIG, SWEEP, TRIALS
 from hesn_cli.experiment.signatures import TRIAL_NAME
 from hesn_cli.studies.summary import version_of
 from hesn_cli.studies.trials import Result, Trial
 from hesn_cli.version import __version__, note_other_versions
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
 class Store:
     folder: Path
-    base: Identity  # the config that the points change; not resolved, as they may change what that gives
+    base: Identity  # the config as it was asked for
+    held: Config  # the config that the points change: the same, with what it leaves out chosen once
     keys: list[str]
     token: str  # new for each sweep, so that stragglers from a replaced one cannot write into it
     home: Path | None = None  # under --force, the folder whose work this replaces once it is complete
@@ -36,7 +39,8 @@ class Store:
             values = json.loads(path.read_bytes())
             if (version := values["format_version"]) <= FORMAT_VERSION:
                 base = Identity(loader.stored(values["config"], path), values["checksum"])
-                return cls(folder, base, list(values["keys"]), uuid.UUID(values["token"]).hex)
+                held = loader.Draft(values.get("held", values["config"]), str(path)).as_written()
+                return cls(folder, base, held, list(values["keys"]), uuid.UUID(values["token"]).hex)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged or not part of a sweep ({error}).") from None
         raise InputError(
@@ -45,22 +49,35 @@ class Store:
 
     @classmethod
     def claim(
-        cls, name: str, destination: Destination, base: Identity, keys: list[str], *, search: bool = False
+        cls,
+        name: str,
+        destination: Destination,
+        base: Identity,
+        keys: list[str],
+        held: Callable[[], Config] | None = None,
+        *,
+        search: bool = False,
     ) -> "Store":
-        """The folder that holds this sweep already, or else a new one. A `search` must also agree in seed and keys."""
+        """The folder that holds this sweep already, or else a new one. A `search` must also agree in seed and keys.
+
+        `held` takes a while, so it is called only for a new sweep.
+        """
+        folders = [] if destination.force else destination.existing(name)
+        begun = any((folder / SWEEP).exists() and not _conflict(folder, base, keys, search) for folder in folders)
         values = {"format_version": FORMAT_VERSION, "version": __version__, "keys": keys, **base.stamp}
+        values["held"] = (base.config if begun or not held else held()).as_dict()
         work = claims.Work(
             name=name,
             files=(*layout.SWEEP_FILES, BEST) if search else layout.SWEEP_FILES,
             first_text=json.dumps(values | {"token": uuid.uuid4().hex}, indent=2),
             conflict=lambda folder: _conflict(folder, base, keys, search),
             key=hashlib.sha256(json.dumps(values).encode()).hexdigest()[:16],
-            data_file=getattr(base.config.data, "file", None),
+            data_files=data_files(base.config),
         )
         claim = claims.claim(work, destination)
         store = replace(cls.open(claim.workplace), home=claim.home if claim.replaces else None)
         store.trials.mkdir(parents=True, exist_ok=True)
-        ownership.create(store.folder / CONFIG, layout.config_text(store.base.config))
+        ownership.create(store.folder / CONFIG, layout.config_text(loader.stored(store.held.as_dict(), "")))
         return store
 
     def completed(self) -> "Store":
@@ -110,4 +127,6 @@ def _conflict(folder: Path, base: Identity, keys: list[str], strict: bool) -> st
         return str(error).rstrip(".")
     if set(other.keys) != set(keys):
         return f"a sweep over {', '.join(other.keys) or 'seeds alone'}"
-    return base.difference(other.base, ignoring=["name", "output", *([] if strict else [*keys, "seed"])])
+    ignoring = ["name", "output", *([] if strict else [*keys, "seed"])]
+    held = Identity(loader.stored(other.held.as_dict(), ""), other.base.checksum)
+    return base.difference(held, ignoring) and base.difference(other.base, ignoring)

@@ -103,14 +103,15 @@ def loss_of(results: Iterable[Result]) -> float:
     def loss(metrics: dict[str, Any]) -> float:
         if metrics["status"] == "failed":
             return WORST_LOSS
-        if metrics["mode"] == "free_run":
+        if metrics["mode"] == "free_run" or "log_error" in metrics:
             return float(metrics.get("log_error", WORST_LOSS))
         return math.log(score_of(metrics) + 1e-300)
 
     return fmean(loss(result["metrics"]) for result in results)
 
 
-def summarise(results: Sequence[Result], keys: list[str]) -> Summary:
+def summarise(results: Sequence[Result], keys: list[str], *, same_rows: bool = False) -> Summary:
+    """`same_rows` says that every trial was scored on the same held-out rows, as those of a file are."""
     by_point = defaultdict(list)
     for result in in_order(results, keys):
         by_point[tuple(rank(result["settings"][key]) for key in keys)].append(result)
@@ -120,6 +121,11 @@ def summarise(results: Sequence[Result], keys: list[str]) -> Summary:
         key=lambda row: (-row.median if metric == "valid_steps" else row.median, row.loss),
     )
     remarks = _remarks(rows, ranked[0]) if ranked else []
+    if same_rows and len(ranked) > 1:
+        remarks.append(
+            "The best point was picked on the held-out rows, so its score is no fair estimate of how it will do. "
+            "`hesn tune` chooses within the training rows."
+        )
     return Summary(keys, metric, rows, ranked, remarks, sorted(set(map(version_of, results))))
 
 

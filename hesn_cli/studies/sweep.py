@@ -3,13 +3,14 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from hesn_cli import progress
 from hesn_cli.config.loader import Draft
 from hesn_cli.errors import InputError
 from hesn_cli.experiment.claims import Destination
 from hesn_cli.experiment.identity import Identity
-from hesn_cli.studies import grid, summary, trials
+from hesn_cli.studies import grid, holding, summary, trials
 from hesn_cli.studies.engines import Cluster, Engine
 from hesn_cli.studies.grid import Settings
 from hesn_cli.studies.store import Store
@@ -37,18 +38,26 @@ def sweep(
     destination: Destination,
     *,
     retry: bool = False,
+    inside: bool = False,
 ) -> Outcome:
-    """Every choice of settings with the same `seeds` seeds, counted from the config's own."""
+    """Every choice of settings with the same `seeds` seeds, counted from the config's own.
+
+    With `inside`, they are scored by validation within the training rows, and not on the held-out ones.
+    """
     if len(choices) * seeds > MAX_TRIALS:
         raise InputError(f"that is {len(choices) * seeds:,} trials; the limit is {MAX_TRIALS:,}.")
     base = draft.validated()
     points = grid.points(draft, choices, fit_here=cluster.is_local)
     keys = list(points[0].settings)
-    wanted = trials.distinct(Trial(point, seed) for seed in range(base.seed, base.seed + seeds) for point in points)
     name = "-".join([base.name, "sweep", *(key.rpartition(".")[2] for key in keys)])
     checksums = ",".join(sorted({point.identity.checksum or "" for point in points}))
     with cluster.start() as engine:
-        store = Store.claim(name, destination, Identity(base, checksums or None), keys)
+        store = Store.claim(
+            name, destination, Identity(base, checksums or None), keys, partial(holding.held, draft, choices)
+        )
+        held = holding.draft_of(store.held, draft).changed({key: base.as_dict()[key] for key in ("name", "data")}, "")
+        points = grid.points(held, choices, fit_here=cluster.is_local, inside=inside)
+        wanted = trials.distinct(Trial(point, seed) for seed in range(base.seed, base.seed + seeds) for point in points)
         store.discard(failed=retry)
         ran, missing = complete(wanted, store, engine)
     stored = store.results()

@@ -13,6 +13,8 @@ from hesn_cli.config.schema import Config
 from hesn_cli.experiment.identity import NOT_THE_MODEL
 from hesn_cli.studies.grid import Point
 
+AFTER_FITTING = tuple(key for key in NOT_THE_MODEL if key != "forecast.steps")  # which the ridge is chosen for
+
 Result = dict[str, Any]  # {"settings", "seed", "metrics"}
 
 
@@ -54,7 +56,7 @@ def grouped(trials: Iterable[Trial]) -> list[Group]:
     groups = defaultdict(list)
     for trial in trials:
         settings = trial.point.settings.items()
-        before_solving = [item for item in settings if item[0] not in ("training.ridge", *NOT_THE_MODEL)]
+        before_solving = [item for item in settings if item[0] not in ("training.ridge", *AFTER_FITTING)]
         data_first = sorted(before_solving, key=lambda item: not item[0].startswith("data."))
         groups[trial.seed, json.dumps(data_first)].append(trial)
     return [groups[key] for key in sorted(groups)]

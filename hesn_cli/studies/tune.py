@@ -18,21 +18,22 @@ import optuna
 
 from hesn_cli import progress
 from hesn_cli.analysis.statistics import beats
-from hesn_cli.config import yaml_text
+from hesn_cli.config import loader, yaml_text
 from hesn_cli.config.loader import Draft
+from hesn_cli.config.network import Layer
+from hesn_cli.config.schema import Config
 from hesn_cli.errors import HesnError
 from hesn_cli.experiment import ownership
 from hesn_cli.experiment.claims import Destination
 from hesn_cli.experiment.identity import Identity
 from hesn_cli.experiment.layout import BEST, CHECK
-from hesn_cli.studies import grid, summary
+from hesn_cli.studies import grid, holding, space, summary
 from hesn_cli.studies.engines import Cluster, Engine
 from hesn_cli.studies.grid import Settings
-from hesn_cli.studies.space import Range, current
+from hesn_cli.studies.space import Range
 from hesn_cli.studies.store import Store
 from hesn_cli.studies.sweep import complete
 from hesn_cli.studies.trials import Result, Trial, distinct
-from hesn_cli.studies.validation import within_training_rows
 
 log = logging.getLogger(__name__)
 
@@ -40,6 +41,7 @@ USUAL_TRIALS = 64
 RANDOM_TRIALS = 16  # before the sampler has enough to learn from
 MIN_BATCHES = 3
 FINALISTS = 5
+MARGIN = 0.02  # by which the logarithm of the error must fall, for new settings to be recommended
 FRESH_SEED, FRESH_SEEDS = 1_000_000, 10  # far from any that the search uses
 
 
@@ -80,74 +82,103 @@ class Tuned:
 
 @dataclass(frozen=True)
 class _Bench:
-    """Scores settings on one config, and remembers the scores."""
+    """Scores changes to the config of a store, and remembers the scores."""
 
-    draft: Draft
     store: Store
     engine: Engine
-    here: bool
+    cluster: Cluster
+    asked: Draft
+    inside: bool = True
+
+    @property
+    def draft(self) -> Draft:
+        """The data are where the user's config has them now."""
+        return holding.draft_of(self.store.held, self.asked).changed({"data": self.asked.values["data"]}, "")
 
     def run(self, choices: Sequence[Settings], seeds: range) -> list[list[Result]]:
-        trials = [
-            [Trial(point, seed) for seed in seeds] for point in grid.points(self.draft, choices, fit_here=self.here)
-        ]
+        points = grid.points(self.draft, choices, fit_here=self.cluster.is_local, inside=self.inside)
+        trials = [[Trial(point, seed) for seed in seeds] for point in points]
         with progress.muted():
-            _, missing = complete(distinct(trial for own in trials for trial in own), self.store, self.engine)
+            _, missing = complete(distinct(trial for some in trials for trial in some), self.store, self.engine)
         if missing:
             raise HesnError(f"{missing} trials did not finish. The same command continues the search.")
-        return [[result for trial in own if (result := self.store.get(trial.key))] for own in trials]
+        return [[result for trial in some if (result := self.store.get(trial.key))] for some in trials]
+
+    def check(self, name: str, config: Config, seeds: range, inside: bool) -> list[Result]:
+        """The scores of a whole config, which are kept in the search's check/."""
+        identity = Identity(config, self.store.base.checksum)
+        store = Store.claim(f"held-out-{name}", Destination(root=self.store.folder / CHECK), identity, [])
+        return replace(self, store=store, inside=inside).run([{}], seeds)[0]
 
 
-def tune(draft: Draft, space: dict[str, Range], budget: Budget, cluster: Cluster, destination: Destination) -> Tuned:
-    resolved = grid.points(draft, [{}], fit_here=cluster.is_local)[0].config
-    settled = {key: resolved.as_dict()[key] for key in ("model", "training")}  # no default may shift with the rows
-    draft = draft.changed(settled, draft.origin)
-    config, keys = draft.validated(), list(space)
-    inner, start = within_training_rows(draft), current(resolved, keys)
-    ends = [{key: own.setting(getattr(own, end)) for key, own in space.items()} for end in ("low", "high")]
-    grid.check_effect(inner, ends)
-    checksum = grid.points(inner, [start, *ends], fit_here=cluster.is_local)[0].identity.checksum
+def tune(draft: Draft, named: dict[str, Range], budget: Budget, cluster: Cluster, destination: Destination) -> Tuned:
+    """Search the `named` keys, or else the usual ones, around the model that `hesn train` would fit."""
+    identity = grid.points(draft, [{}], fit_here=cluster.is_local)[0].identity
+    config, seed = draft.validated(), identity.config.seed
+    chosen = holding.held(draft, [{}], blend=True)
+    if named:
+        ends = [
+            {key: values.setting(getattr(values, side)) for key, values in named.items()} for side in ("low", "high")
+        ]
+        grid.check_effect(draft, ends)
+        grid.points(draft, ends, fit_here=cluster.is_local)
+    single = chosen.model_copy(update={"model": chosen.model.model_copy(update={"blend": None})})
+    if single.model.units == 0 and any(key.split(".")[1] in Layer.model_fields for key in named):
+        single = holding.held(draft, [{key: values.setting(values.high) for key, values in named.items()}])
+    searched = named or space.usual(draft, single)
+    keys, start = list(searched), space.current(single, list(searched))
     if cluster.address == "slurm":  # a task for each setting, so that a batch runs side by side
         cluster = replace(cluster, trials_per_task=cluster.trials_per_task or budget.seeds)
     with cluster.start() as engine:
         store = Store.claim(
-            f"{config.name}-tune", destination, Identity(inner.validated(), checksum), keys, search=True
+            f"{config.name}-tune", destination, Identity(config, identity.checksum), keys, lambda: single, search=True
         )
         store.discard(failed=False)
-        bench, before = _Bench(inner, store, engine, cluster.is_local), len(store.done())
-        _search(bench, space, start, budget, config.seed)
-        tried = _ranked(store, range(config.seed, config.seed + budget.seeds))
+        bench, before = _Bench(store, engine, cluster, draft), len(store.done())
+        _search(bench, searched, start, budget, seed)
         with progress.task("Comparing the finalists on more seeds"):  # the best of many is partly the luckiest
-            finalists = [start, *tried[:FINALISTS]]
-            losses = map(summary.loss_of, bench.run(finalists, range(config.seed, config.seed + 3 * budget.seeds)))
-            best = finalists[int(np.argmin(list(losses)))]
-        winner = draft.changed(best | {"name": f"{config.name}-best"}, "").validated()
-        ownership.write_text(store.folder / BEST, yaml_text.dump(winner.as_dict()))
+            seeds = range(seed, seed + 3 * budget.seeds)
+            finalists = _ranked(store, range(seed, seed + budget.seeds))[:FINALISTS]
+            best, results = min(
+                zip(finalists, bench.run(finalists, seeds), strict=True), key=lambda pair: summary.loss_of(pair[1])
+            )
+            winner = bench.draft.changed(best, "").validated()
+            if not _is_better(results, bench.check("validated", chosen, seeds, inside=True)):
+                best, winner = start, chosen
+        recommended = loader.stored(winner.as_dict() | {"name": f"{config.name}-best"}, "")
+        ownership.write_text(store.folder / BEST, yaml_text.dump(recommended.as_dict()))
         with progress.task("Scoring on fresh seeds and held-out rows"):
-            check = Store.claim("held-out", Destination(root=store.folder / CHECK), Identity(config, checksum), keys)
-            fresh = range(config.seed + FRESH_SEED, config.seed + FRESH_SEED + FRESH_SEEDS)
+            fresh = range(seed + FRESH_SEED, seed + FRESH_SEED + FRESH_SEEDS)
             scored = [
-                summary.summarise(own, keys)
-                for own in _Bench(draft, check, engine, cluster.is_local).run([start, best], fresh)
+                summary.summarise(bench.check("scores", one, fresh, inside=False), []) for one in (chosen, winner)
             ]
     store = store.completed()
-    results = summary.in_order(store.results().values(), store.keys)
-    return Tuned(store, results, len(results) - before, scored[0].rows[0], scored[1].rows[0], scored[0].metric)
+    trials = summary.in_order(store.results().values(), store.keys)
+    rows = [replace(found.rows[0], settings=settings) for found, settings in zip(scored, (start, best), strict=True)]
+    return Tuned(store, trials, len(trials) - before, rows[0], rows[1], scored[0].metric)
 
 
-def _search(bench: _Bench, space: dict[str, Range], start: Settings, budget: Budget, seed: int) -> None:
+def _is_better(challenger: list[Result], start: list[Result]) -> bool:
+    """By a margin on the whole, and with most seeds. The start has not had a search's luck on these folds."""
+    gains = np.array(
+        [summary.loss_of([old]) - summary.loss_of([new]) for new, old in zip(challenger, start, strict=True)]
+    )
+    return bool(gains.mean() > MARGIN and (gains > 0).mean() > 0.66)
+
+
+def _search(bench: _Bench, ranges: dict[str, Range], start: Settings, budget: Budget, seed: int) -> None:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
         sampler = optuna.samplers.TPESampler(
             seed=seed % 2**32, n_startup_trials=RANDOM_TRIALS, multivariate=True, constant_liar=True
         )
     study = optuna.create_study(sampler=sampler)
-    study.enqueue_trial({key: space[key].draw(value) for key, value in start.items() if summary.is_number(value)})
-    distributions = {key: own.distribution for key, own in space.items()}
+    study.enqueue_trial({key: ranges[key].draw(value) for key, value in start.items() if summary.is_number(value)})
+    distributions = {key: values.distribution for key, values in ranges.items()}
     with progress.task(f"Trying {budget.trials} settings", budget.trials) as advance:
         for done in range(0, budget.trials, budget.batch):
             asked = [study.ask(distributions) for _ in range(min(budget.batch, budget.trials - done))]
-            choices = [{key: own.setting(trial.params[key]) for key, own in space.items()} for trial in asked]
+            choices = [{key: values.setting(trial.params[key]) for key, values in ranges.items()} for trial in asked]
             for trial, results in zip(asked, bench.run(choices, range(seed, seed + budget.seeds)), strict=True):
                 study.tell(trial, summary.loss_of(results))
             advance(len(asked))
@@ -159,5 +190,5 @@ def _ranked(store: Store, seeds: range) -> list[Settings]:
     for result in store.results().values():
         if result["seed"] in seeds:
             by_point[json.dumps(result["settings"], sort_keys=True)].append(result)
-    whole = sorted((own for own in by_point.values() if len(own) == len(seeds)), key=summary.loss_of)
-    return [{key: own[0]["settings"][key] for key in store.keys} for own in whole]
+    whole = sorted((trials for trials in by_point.values() if len(trials) == len(seeds)), key=summary.loss_of)
+    return [{key: trials[0]["settings"][key] for key in store.keys} for trials in whole]

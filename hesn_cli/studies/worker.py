@@ -1,33 +1,31 @@
 """The one trial function, which every engine runs. It uses the very stages of `hesn train`."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+
+import numpy as np
 
 from hesn_cli import progress
-from hesn_cli.config.schema import Config, Ridge
-from hesn_cli.config.systems import System
-from hesn_cli.data import systems
+from hesn_cli.analysis.scores import score
+from hesn_cli.config.schema import Config
+from hesn_cli.config.tasks import FreeRun
 from hesn_cli.data.series import Series
 from hesn_cli.errors import DivergedError, HesnError, InputError, TooLargeError
 from hesn_cli.experiment import metrics, stages
-from hesn_cli.experiment.identity import read_file
-from hesn_cli.network import training
-from hesn_cli.network.model import Model
+from hesn_cli.experiment.stages import Experiment
+from hesn_cli.fitting import fit
 from hesn_cli.studies.store import Store
 from hesn_cli.studies.trials import Batch, Fault, Group, Result, Trial
-
-_generate = lru_cache(maxsize=1)(systems.generate)
+from hesn_cli.systems.system import System
 
 
 def series_of(trial: Trial) -> Series:
-    config, checksum = trial.config, trial.point.identity.checksum
-    if isinstance(config.data, System):
-        return _generate(config.data, config.series_rows, config.seed)
+    if isinstance(trial.config.data, System):
+        return stages.series_of(trial.config)
     try:
-        series = read_file(config)
+        series = stages.series_of(trial.config)
     except InputError as error:  # the command has read it, so the settings are not to blame
         raise OutOfReachError(f"a worker could not read the data: {error}") from None
-    if series is None or series.checksum != checksum:
+    if series.checksum != trial.point.identity.checksum:
         raise StaleDataError("the data file has changed since the sweep began.")
     return series
 
@@ -70,14 +68,36 @@ def run_group(group: Group, file: Series | None = None) -> list[Result | Fault]:
 
 
 def _scores(group: Group, file: Series | None) -> Iterator[metrics.Metrics]:
-    models: dict[Ridge, Model] = {}
-    for trial in group:
-        config, series = trial.config, file or series_of(trial)
-        if not models:
-            ridges = [other.point.config.training.ridge for other in group]
-            models = training.fit_each(stages.training_samples(config, series), config, stages.lead(config), ridges)
-        model = models[config.training.ridge]
-        yield metrics.measure(config, series, model, stages.forecast(config, series, model), baselines=False)
+    experiments = [Experiment(trial.config, file or series_of(trial)) for trial in group]
+    if group[0].point.inside:
+        yield from map(_validated, experiments)
+        return
+    by_ridge = {experiment.config.training.ridge: experiment.config for experiment in experiments}
+    first = experiments[0]
+    fitted = dict(zip(by_ridge, fit.fit_each(first.training, first.config.task, list(by_ridge.values())), strict=True))
+    for experiment in experiments:
+        (config, model), test = experiment.named(fitted[experiment.config.training.ridge]), experiment.test
+        yield metrics.measure(config.name, test, model, test.predictions(model, intervals=False), baselines=False)
+
+
+def _validated(experiment: Experiment) -> metrics.Metrics:
+    """Scores from the folds of the training rows, as they were measured. No other row is looked at."""
+    config = experiment.config
+    folds, forecasts, networks = fit.validate(experiment.training, config.task, config)
+    found = {
+        "status": "ok",
+        "reason": None,
+        "mode": config.task.mode,
+        "ridge": networks[0]["ridge"],
+        "steps": folds.steps,
+    }
+    found["log_error"] = float(np.mean([folds.loss(*pair) for pair in forecasts]))
+    if not isinstance(config.task, FreeRun):
+        return found | {"normalised_mae": float(np.mean([folds.errors(*pair) for pair in forecasts]))}
+    valid = [
+        score(values, fold.truth, folds.sigma, config.forecast.threshold).valid_steps for fold, values in forecasts
+    ]
+    return found | {"valid_steps": float(np.median(np.concatenate(valid)))}
 
 
 def _fault_behind(error: BaseException | None) -> Fault | None:
@@ -100,6 +120,6 @@ def _failure(config: Config, error: Exception) -> metrics.Metrics:
     return {
         "status": "failed",
         "reason": str(error) if isinstance(error, HesnError) else repr(error),
-        "mode": config.forecast.mode,
+        "mode": config.task.mode,
         "valid_steps": 0,
     }

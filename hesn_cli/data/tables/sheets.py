@@ -1,61 +1,59 @@
-"""Excel workbooks."""
+"""Excel workbooks. A sheet is written out as lines of text, and then read as a text file is."""
 
 import datetime
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from hesn_cli.config.file_format import FileFormat
-from hesn_cli.data.tables import body
-from hesn_cli.data.tables.cells import Cell
-from hesn_cli.data.tables.header import COMMENT, Row
+from hesn_cli.data.tables import text
 from hesn_cli.data.tables.table import Table
 from hesn_cli.errors import InputError
 
 
-def read(path: Path, form: FileFormat) -> Table:
+def read(path: Path, form: FileFormat) -> list[Table]:
     from openpyxl import load_workbook
 
+    tables = []
     # openpyxl warns of styles and extensions, which do not touch the values
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        book = load_workbook(file, read_only=True, data_only=True)
-        for sheet in book.worksheets:
+        sheets = load_workbook(file, read_only=True, data_only=True).worksheets
+        for sheet in sheets:
             sheet.reset_dimensions()  # some programs record a wrong size
-        cells = choose(book.worksheets, form.part).iter_rows(values_only=True)
-        rows = [row(line, values) for line, values in enumerate(cells, 1)]
-    return body.from_rows(rows, form, "row")
+        for sheet in [_named(sheets, part) for part in form.parts] or [_only_one_with_data(sheets)]:
+            rows = [[_written(value, form.decimal or ".") for value in row] for row in sheet.values]
+            tables.append(replace(text.from_cells(rows, form), labels=(sheet.title if form.parts else "",)))
+    return tables
 
 
-def choose(sheets: list[Any], part: str | None) -> Any:
-    if part is None:
-        # A sheet of notes has at most a date or a version, not rows of numbers.
-        shown = [sheet for sheet in sheets if sheet.sheet_state == "visible" and any(map(any, sheet.values))]
-        found = [sheet for sheet in shown if has_digits(sheet)] or shown or sheets[:1]
-    else:
-        found = [sheet for sheet in sheets if sheet.title.casefold() == part.casefold()]
-    if len(found) == 1:
+def _named(sheets: list[Any], part: str) -> Any:
+    if found := [sheet for sheet in sheets if sheet.title.casefold() == part.casefold()]:
         return found[0]
-    problem = "holds several sheets" if found else f"has no sheet {part!r}"
-    choices = ", ".join(sheet.title for sheet in found or sheets)
-    raise InputError(f"{problem}. Set data.part to one of: {choices}.", "data.part")
+    raise InputError(f"has no sheet {part!r}. {_choices(sheets)}", "data.part")
 
 
-def has_digits(sheet: Any) -> bool:
-    return any(str(value).lstrip("-−")[:1].isdigit() for values in sheet.values for value in values)
+def _only_one_with_data(sheets: list[Any]) -> Any:
+    shown = [sheet for sheet in sheets if sheet.sheet_state == "visible" and any(map(any, sheet.values))]
+    found = [sheet for sheet in shown if _has_digits(sheet)] or shown or sheets[:1]
+    if len(found) > 1:
+        raise InputError(f"holds several sheets. {_choices(found)}", "data.part")
+    return found[0]
 
 
-def row(line: int, values: tuple[Any, ...]) -> Row:
-    cells = [cell(value) for value in values]
-    if cells and isinstance(cells[0], str) and COMMENT.match(cells[0]):
-        return Row(line, [COMMENT.sub("", cells[0]), *cells[1:]], comment=True)
-    return Row(line, cells)
+def _has_digits(sheet: Any) -> bool:
+    return any(str(value).lstrip("-−")[:1].isdigit() for row in sheet.values for value in row)
 
 
-def cell(value: Any) -> Cell:
-    """Dates become ISO text, so that they take the same path as a text file's."""
+def _choices(sheets: list[Any]) -> str:
+    return f"Set data.part to one of: {', '.join(sheet.title for sheet in sheets)}. A list gives recordings."
+
+
+def _written(value: Any, decimal: str) -> str:
     if isinstance(value, datetime.timedelta):
         minutes, seconds = divmod(value.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return float(value)
-    return "" if value is None else str(value).strip()
+    if isinstance(value, float):
+        could_be_thousands = repr(value)[-4:-3] == "." and "e" not in repr(value)  # 1.234, but not 1.2340
+        return repr(value).replace(".", decimal) + ("0" if could_be_thousands else "")
+    return "" if value is None else str(value)

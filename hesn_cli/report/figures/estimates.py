@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 
 from hesn_cli.experiment.stored import Run
 from hesn_cli.report.figures.canvas import BLUE, GREY, ORANGE, blank, literal, styled
-from hesn_cli.report.figures.forecasts import MAX_PANELS
+from hesn_cli.report.figures.forecasts import MAX_PANELS, interval
 
 SHOWN_ROWS = 300
 SHOWN_POINTS = 5000
@@ -30,10 +30,11 @@ def figure(run: Run) -> Figure:
             linewidth=0.8,
             label=f"estimate, {run.metrics['lead']} ahead",
         )
+        interval(course, rows, run, 0, index)
         course.set(ylabel=literal(name))
         scatter.plot(truth[some, index], estimates[some, index], ".", color=BLUE, markersize=1.5, rasterized=True)
         scatter.axline((estimates[0, index],) * 2, slope=1, color=GREY, linewidth=0.5)
     course.set_xlabel("row")
     scatter.set_xlabel("truth")
-    result.legend(*course.get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    result.legend(*course.get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return result

@@ -47,6 +47,16 @@ def clock(run: Run) -> tuple[float, str]:
     return run.series.dt, "steps ahead" if run.series.dt == 1 else "time ahead"
 
 
+def interval(axes: Any, x: np.ndarray, run: Run, start: int, variable: int) -> None:
+    """Shade the prediction interval of one forecast, if the run has one."""
+    predictions = run.predictions
+    if predictions.lower is not None and predictions.upper is not None:
+        ends = (end[start, : len(x), variable] for end in (predictions.lower, predictions.upper))
+        axes.fill_between(
+            x, *ends, color=ORANGE, alpha=0.18, linewidth=0, label=f"{run.config.forecast.interval:.0%} interval"
+        )
+
+
 def _span(forecasts: Mapping[str, Shown]) -> int:
     """Enough steps to see the best forecast fail."""
     longest = max(shown.valid_steps for shown in forecasts.values())
@@ -70,6 +80,8 @@ def curves(forecasts: Mapping[str, Shown]) -> Figure:
             legend = f"{label}: {shown.valid_steps:,} valid steps"
             axes.plot(time, shown.predicted[:steps, variable], color=colour, linewidth=0.9, label=legend)
             axes.axvline(tick * shown.valid_steps, color=colour, linestyle="--")
+        if len(forecasts) == 1:
+            interval(axes, time, first.run, first.start, variable)
     panels[-1].set_xlabel(unit)
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, columnspacing=1.2)
     return figure
@@ -100,7 +112,7 @@ def fields(forecasts: Mapping[str, Shown], *, errors_only: bool = False) -> Figu
 @styled
 def error_growth(run: Run) -> Figure:
     predictions, (tick, unit) = run.predictions, clock(run)
-    errors = normalised_errors(predictions.predicted, predictions.truth, run.series.sigma(run.config.training_rows))
+    errors = normalised_errors(predictions.predicted, predictions.truth, run.experiment.test.sigma)
     errors = np.maximum(np.nan_to_num(errors[:, : run.metrics["steps"]], nan=100), 1e-17)
     time = tick * np.arange(1, errors.shape[1] + 1)
     figure, (axes,) = blank(3.4)

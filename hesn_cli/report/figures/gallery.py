@@ -5,6 +5,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from hesn_cli.config.tasks import OneStep
 from hesn_cli.errors import InputError
 from hesn_cli.experiment.layout import SWEEP
 from hesn_cli.experiment.stored import Run
@@ -21,7 +22,7 @@ def figures(folder: Path) -> Iterator[tuple[str, Figure]]:
         yield "sweep", sweep.figure(summarise(list(results.values()), store.keys))
         return
     run = Run.open(folder)
-    if not run.config.runs_free:
+    if isinstance(run.config.task, OneStep):
         yield "forecast", estimates.figure(run)
         return
     shown = {"median forecast": forecasts.Shown.typical(run)}

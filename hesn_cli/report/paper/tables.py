@@ -4,13 +4,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from hesn_cli.analysis.exponents import system_spectrum
 from hesn_cli.analysis.statistics import median_interval
-from hesn_cli.config.systems import KuramotoSivashinsky
-from hesn_cli.experiment.exponents import system_spectrum
 from hesn_cli.report.sheets import Cell, Sheet
 from hesn_cli.studies.comparison import Study
 from hesn_cli.studies.summary import score_of, shown
 from hesn_cli.studies.trials import Result
+from hesn_cli.systems.kuramoto_sivashinsky import KuramotoSivashinsky
 
 Studies = Callable[[str], Study]
 

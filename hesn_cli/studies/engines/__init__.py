@@ -31,7 +31,7 @@ class Cluster:
     detach: bool = False
 
     def __post_init__(self) -> None:
-        if self.address not in ("local", "slurm") and not self.address.startswith(("tcp://", "tls://")):
+        if self.address not in ("local", "threads", "slurm") and not self.address.startswith(("tcp://", "tls://")):
             raise InputError(f"--cluster {self.address}: choose local, slurm or a Dask scheduler's tcp://host:port.")
         for field in fields(self):
             if field.name in _SLURM_ONLY and getattr(self, field.name) and self.address != "slurm":
@@ -39,9 +39,13 @@ class Cluster:
 
     @property
     def is_local(self) -> bool:
-        return self.address == "local"
+        return self.address in ("local", "threads")
 
     def start(self) -> AbstractContextManager[Engine]:
+        if self.address == "threads":
+            from hesn_cli.studies.engines.threads import Threads
+
+            return Threads(self.jobs)
         if self.is_local:
             from hesn_cli.studies.engines.local import Local
 

@@ -9,11 +9,13 @@ from typing import Any
 
 from hesn_cli.data.series import Series
 from hesn_cli.errors import HesnError, InputError
+from hesn_cli.experiment import split
 from hesn_cli.progress import Advance
 from hesn_cli.studies import worker
 from hesn_cli.studies.engines.watch import report
 from hesn_cli.studies.store import Store
 from hesn_cli.studies.trials import Fault, Group, Result, Trial
+from hesn_cli.systems.system import System
 from hesn_cli.version import __version__
 
 try:
@@ -91,18 +93,16 @@ class Dask(AbstractContextManager["Dask"]):
 
     def _series(self, trial: Trial) -> Any:
         """A future for the series, so that it is made once and survives the loss of a worker."""
-        if trial.point.identity.checksum:
+        if not isinstance(trial.config.data, System):
             return self.client.submit(_identical, worker.series_of(trial), pure=False)
         return self.client.submit(_generated, trial, pure=False, priority=-trial.seed)
 
 
 def _source(trial: Trial) -> object:
     config = trial.point.config
-    return (
-        (config.data, config.training_rows)
-        if trial.point.identity.checksum
-        else (config.data, config.series_rows, trial.seed)
-    )
+    if isinstance(config.data, System):
+        return config.data, split.rows_to_solve(config), trial.seed
+    return config.data, config.training.steps, config.training.split, config.forecast.lead == 0
 
 
 def _version() -> str:

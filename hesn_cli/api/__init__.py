@@ -1,0 +1,1 @@
+"""The Python calls. The commands are thin layers over them."""

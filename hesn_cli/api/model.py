@@ -1,0 +1,210 @@
+"""A fitted model, as Python users see it."""
+
+import logging
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from hesn_cli.api.arrays import Data, Given, is_pandas
+from hesn_cli.config.schema import Gain
+from hesn_cli.data.recordings import Histories, Recordings
+from hesn_cli.data.series import as_numbers
+from hesn_cli.errors import InputError
+from hesn_cli.machine import require_memory
+from hesn_cli.network.ensemble import Ensemble, Forecast
+
+log = logging.getLogger(__name__)
+
+
+class Model:
+    """What `hesn.fit` and `hesn.load` return. No call changes it.
+
+    Data are arrays or DataFrames of shape (time, variable), and 1-D for one variable. A list of them, or a 3-D array,
+    is several recordings, which are handled side by side. A DataFrame is matched by name if the model has names, and
+    gets a DataFrame in answer.
+    """
+
+    def __init__(self, ensemble: Ensemble, settings: dict[str, Any] | None = None) -> None:
+        self.ensemble = ensemble
+        self.settings = (
+            settings  # the `model` and `training` sections that reproduce it; None if it was loaded from a file
+        )
+
+    def __repr__(self) -> str:
+        return f"<hesn.Model of {', '.join(self.ensemble.named.targets[:8])}. {self.description}>"
+
+    @property
+    def description(self) -> str:
+        """What kind of model this is, in a sentence."""
+        return self.ensemble.description
+
+    @property
+    def history_rows(self) -> int:
+        """The fewest rows of history from which it can forecast."""
+        return self.ensemble.history_rows
+
+    @property
+    def ridge(self) -> float:
+        """β, of the first network."""
+        return self.ensemble.first.ridge
+
+    @property
+    def weights(self) -> list[dict[str, Any]]:
+        """For each network: `W_out` (output, feature), and lists with each layer's `A`, `W_in` (sparse) and `bias`.
+
+        A layer's state follows x' = (1 - α) x + Σ_j m_j f_j(A x + W_in i + bias). For the first layer, i is the
+        scaled input or, if there are delays, the delay line with the newest row first.
+        """
+        from hesn_cli.network.tangents import layer_matrices
+
+        found = []
+        for network in self.ensemble.networks:
+            layers = layer_matrices(network.reservoir)
+            matrices = {name: [layer[index] for layer in layers] for index, name in enumerate(("A", "W_in", "bias"))}
+            found.append(matrices | {"W_out": network.readout.copy()})
+        return found
+
+    def forecast(
+        self, history: Data, steps: int, covariates: Data = None, *, gain: Gain = 1.0, within: Data = None
+    ) -> Data:
+        """The `steps` samples that follow `history`.
+
+        Parameters
+        ----------
+        history : (time, variable), with at least `history_rows` rows; or several histories
+        steps : the length of the forecast
+        covariates : (time + steps, covariate), for the history and then the steps; one for each history
+        within : rows whose range the forecast is kept to
+
+        Returns
+        -------
+        (steps, variable), or one for each history. A forecast that diverges or freezes is NaN from there on.
+        """
+        given, forecast = self._run_free(history, steps, covariates, gain, within)
+        return given.answer(list(forecast.values), self.ensemble.named.inputs, continued=True)
+
+    def quantiles(self, history: Data, steps: int, levels: Sequence[float], covariates: Data = None) -> Data:
+        """Quantiles of the values that will be measured, from the model's errors in validation.
+
+        `levels` lie between 0 and 1. The result has shape (level, ...), and the rest as that of `forecast`.
+        For a DataFrame, it is one whose index has the level first.
+        """
+        wanted = as_numbers(levels, "levels").reshape(-1)
+        if not (wanted.size and ((wanted > 0) & (wanted < 1)).all()):
+            raise InputError(f"levels is {levels!r}, but each should lie between 0 and 1.")
+        given, forecast = self._run_free(history, steps, covariates, 1.0, None)
+        values = self.ensemble.quantiles(forecast.values, wanted)
+        answers = [given.answer(list(level), self.ensemble.named.inputs, continued=True) for level in values]
+        if not is_pandas(answers[0]):
+            return answers if isinstance(answers[0], list) else np.stack(answers)
+        import pandas as pd
+
+        return pd.concat(answers, keys=wanted, names=["quantile"])
+
+    def spread(
+        self, history: Data, steps: int, covariates: Data = None, *, gain: Gain = 1.0, within: Data = None
+    ) -> Data:
+        """For an ensemble: the standard deviation between its networks' forecasts, shaped as `forecast` is."""
+        if len(self.ensemble.networks) == 1:
+            raise InputError("a single network has no spread. Fit with model.ensemble above 1.")
+        given, forecast = self._run_free(history, steps, covariates, gain, within)
+        return given.answer(list(forecast.deviation), self.ensemble.named.inputs, continued=True)
+
+    def predict(self, u: Data, covariates: Data = None) -> Data:
+        """Read `u` (time, input) from rest. Row t of the result (time, target) estimates row t + lead.
+
+        `covariates` has a row for each of `u`. The last `lead` estimates would need later ones, so they are NaN.
+        """
+        given, data = self.recordings(u, covariates)
+        estimates = self.ensemble.estimate(data)
+        if data.covariates.size:
+            estimates[data.remaining < self.ensemble.first.preprocessor.lead] = np.nan
+        return given.answer(np.split(estimates, data.bounds[1:-1]), self.ensemble.named.targets, flat=False)
+
+    def states(self, u: Data, covariates: Data = None) -> Data:
+        """The first network's nodes (time, node) after it has read each row of `u` (time, input), from rest."""
+        given, data = self.recordings(u, covariates)
+        states = np.concatenate(list(self.ensemble.first.states(data)))
+        names = [f"node {index + 1}" for index in range(states.shape[1])]
+        return given.answer(np.split(states, data.bounds[1:-1]), names, flat=False)
+
+    def recordings(self, u: Data, covariates: Data = None, targets: Data = None) -> tuple[Given, Recordings]:
+        """`u` with its covariates and targets, checked against this model."""
+        given, target_index = self._inputs(u, "u"), self.ensemble.first.preprocessor.target_index
+        known = self._covariates(covariates, given, 0)
+        measured = np.where(target_index >= 0, given.joined[:, target_index], np.nan)
+        if targets is not None:
+            names = self.ensemble.names
+            measured = rows_beside(
+                given, Given.of(targets, "targets", names.targets if names else None, gaps=True, like=given), "targets"
+            )
+            if measured.shape[1] != len(target_index):
+                raise InputError(f"targets has {measured.shape[1]} variables, but this model has {len(target_index)}.")
+        return given, Recordings(
+            given.joined, np.concatenate(known), measured, target_index, np.cumsum([0, *given.lengths])
+        )
+
+    def _inputs(self, u: Data, what: str) -> Given:
+        names, variables = self.ensemble.names, self.ensemble.first.reservoir.variables
+        given = Given.of(u, what, names.inputs if names else None)
+        if given.variables != variables:
+            raise InputError(
+                f"{what} has shape {np.shape(given.originals[0])}, but this model needs (time, {variables})."
+            )
+        return given
+
+    def _covariates(self, covariates: Data, given: Given, steps: int) -> list[np.ndarray]:
+        names, count = self.ensemble.names, self.ensemble.first.reservoir.covariates
+        if covariates is None and not count:
+            return [np.empty((rows + steps, 0)) for rows in given.lengths]
+        if covariates is None or not count:
+            raise InputError(
+                f"this model was fitted with {count or 'no'} covariates. Pass {'them' if count else 'none'}."
+            )
+        known = Given.of(covariates, "covariates", names.covariates if names else None, like=given)
+        needed = [rows + steps for rows in given.lengths]
+        if known.lengths != needed or known.variables != count:
+            purpose = f"the {given.lengths[0]} rows of history and the {steps} steps" if steps else "u"
+            raise InputError(
+                f"covariates has shape {known.recordings[0].shape}, but needs ({needed[0]}, {count}), "
+                f"to cover {purpose}; "
+                "and as much for each further recording."
+            )
+        return known.recordings
+
+    def _run_free(
+        self, history: Data, steps: int, covariates: Data, gain: Gain, within: Data
+    ) -> tuple[Given, Forecast]:
+        if not hasattr(steps, "__index__") or steps < 1:
+            raise InputError(f"steps is {steps!r}, but should be an int, 1 or more.")
+        if gain != "kalman" and (isinstance(gain, str) or not 0 < gain <= 1):
+            raise InputError(f"gain is {gain!r}, but should be 'kalman', or above 0 and at most 1.")
+        given, steps = self._inputs(history, "history"), operator.index(steps)
+        self.ensemble.check_history(min(given.lengths), "history")
+        require_memory(8.0 * steps * given.variables * len(given.lengths), "the forecasts", "steps")
+        known, rows = self._covariates(covariates, given, steps), max(given.lengths)
+        histories = Histories(_padded(given.recordings, rows), _padded(known, rows + steps))
+        limits = None if within is None else self._inputs(within, "within").joined
+        limits = None if limits is None else np.array([limits.min(axis=0), limits.max(axis=0)])
+        forecast = self.ensemble.forecast(histories, steps, gain, limits)
+        if (failed := np.isnan(forecast.values[:, :, 0])).any():
+            log.warning(
+                "%d of %d forecasts diverged or froze, the first at step %d. They are NaN from there on.",
+                *(failed[:, -1].sum(), len(failed), failed.any(axis=0).argmax() + 1),
+            )
+        return given, forecast
+
+
+def rows_beside(given: Given, other: Given, what: str) -> np.ndarray:
+    """The rows of `other`, which must be simultaneous with those of `given`."""
+    if other.lengths != given.lengths:
+        ours, theirs = (sum(one.lengths) if not one.several else one.lengths for one in (given, other))
+        raise InputError(f"{what} has {theirs} rows, but u has {ours}. Their rows are the same times.")
+    return other.joined
+
+
+def _padded(recordings: list[np.ndarray], rows: int) -> np.ndarray:
+    """Shorter ones begin with repeats of their first row."""
+    return np.stack([u if len(u) == rows else np.vstack([u[:1].repeat(rows - len(u), axis=0), u]) for u in recordings])

@@ -1,0 +1,118 @@
+"""A model's Lyapunov exponents and echo state property, beside those of the system that it learnt."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from hesn_cli.analysis.exponents import system_spectrum
+from hesn_cli.analysis.lyapunov import Spectrum
+from hesn_cli.data.recordings import Recordings
+from hesn_cli.errors import InputError
+from hesn_cli.network.ensemble import Ensemble
+from hesn_cli.systems.system import System
+
+MAX_EXPONENTS = 500
+MODEL_STEPS = 400_000
+_MODEL_WORK = 1.2e9  # nodes x steps, which shortens the run of a large network
+
+Report = dict[str, Any]
+
+
+def check(count: int | None, length: float) -> None:
+    if count is not None and not 1 <= count <= MAX_EXPONENTS:
+        raise InputError(f"{count} exponents were asked for, but the limit is {MAX_EXPONENTS}.")
+    if not 0.01 <= length <= 100:
+        raise InputError(f"the length is {length}, but should be from 0.01 to 100.")
+
+
+def analyse(
+    model: Ensemble,
+    data: Recordings,
+    dt: float,
+    system: System | None,
+    count: int | None,
+    length: float = 1.0,
+    seed: int = 0,
+) -> Report:
+    """What `hesn lyapunov` reports, for a model and its training rows. `length` multiplies the length of each run."""
+    count = count or (system.default_exponents if system else 3)
+    truth = None
+    if system:  # the model goes on from its last recording, so that is the system to set beside it
+        system = system.with_parameters(list(system.variations())[-1])
+        truth = system_spectrum(system, count, length * system.lyapunov_duration, seed)
+    report = _entries("system", truth) | of_model(model, data, dt, count, length)
+    if truth and not truth.converged:
+        report["remarks"].append(_unsettled("the system's largest exponent"))
+    return report | {"echo_state": _echo_state(model, data, dt)}
+
+
+def of_model(model: Ensemble, data: Recordings, dt: float, count: int, length: float = 1.0) -> Report:
+    from hesn_cli.analysis import neighbours
+    from hesn_cli.network import tangents
+
+    spectrum, estimate, remarks = None, None, []
+    try:
+        if not (network := model.fed_back):
+            raise tangents.RunawayError("it does not feed each of its predictions back")
+        reservoir = network.reservoir
+        steps = round(length * min(MODEL_STEPS, max(_MODEL_WORK / (reservoir.nodes * reservoir.windows), 10_000)))
+        last = int(data.lengths[-1])
+        if reservoir.covariates:  # their training values are gone through again and again
+            rows = min(model.warm_up, last // 2)
+            history = data.histories(np.array([len(data) - last + rows]), rows, last - rows)
+            remarks.append(
+                "The exponents are conditional on the covariates. A periodic force adds one to the dimension."
+            )
+        else:
+            history = data.histories(np.array([len(data)]), min(2000, last), 1)
+        spectrum, forecast = tangents.free_spectrum(network, history, count, steps, dt)
+    except tangents.RunawayError as error:
+        remarks.append(f"The model has no exponents: {error}.")
+    else:
+        estimate = neighbours.largest_exponent(forecast, dt) if spectrum.chaotic else None
+        if not spectrum.converged:
+            remarks.append(_unsettled("the model's largest exponent"))
+        if not spectrum.chaotic:
+            remarks.append("The model's free run is not measurably chaotic, so there is no estimate from its series.")
+        elif not (estimate and estimate.converged):
+            remarks.append(
+                _unsettled("the estimate from the predicted series")
+                + " It needs close returns, which are rare in many dimensions."
+            )
+    return _entries("model", spectrum) | {
+        "from_forecast": estimate and estimate.exponent,
+        "from_forecast_error": estimate and estimate.error,
+        "from_forecast_converged": bool(estimate and estimate.converged),
+        "remarks": remarks,
+    }
+
+
+def _echo_state(model: Ensemble, data: Recordings, dt: float) -> Report:
+    from hesn_cli.network import tangents
+
+    network = model.fed_back or model.first
+    bounds, memory = tangents.layer_bounds(network.reservoir), network.reservoir.memory
+    driven = None if memory else tangents.driven_spectrum(network, data, dt)
+    return {
+        "layers": [asdict(bound) | {"gain": bound.lipschitz} for bound in bounds],
+        "each_layer_contracts": all(bound.lipschitz < 1 for bound in bounds),
+        "sufficient_condition": tangents.contracts_as_a_whole(bounds),
+        "memory_rows": memory,
+        "driven_exponent": driven and float(driven.exponents[0]),
+        "driven_exponent_error": driven and float(driven.errors[0]),
+    }
+
+
+def _entries(name: str, spectrum: Spectrum | None) -> Report:
+    return {
+        name: spectrum and spectrum.exponents.tolist(),
+        f"{name}_errors": spectrum and spectrum.errors.tolist(),
+        f"{name}_dimension": spectrum and spectrum.dimension,
+        f"{name}_duration": spectrum and spectrum.duration,
+        f"{name}_converged": spectrum and spectrum.converged,
+    }
+
+
+def _unsettled(what: str) -> str:
+    return f"Not converged: {what}. A longer run (--length) may settle it."

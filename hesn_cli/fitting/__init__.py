@@ -1,0 +1,1 @@
+"""Fit a readout, validate it, and choose what a config leaves out."""

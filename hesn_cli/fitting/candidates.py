@@ -1,0 +1,295 @@
+"""The networks that hesn tries when a config leaves settings out: a few of each family, and their neighbours.
+
+A candidate is a dict of config keys, with one more: `gain`, which is the input scale times the square root of the
+number of inputs to a node, and so means the same for any number of them.
+"""
+
+import math
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+import numpy as np
+from scipy.ndimage import uniform_filter1d
+
+from hesn_cli.config.network import Settings
+from hesn_cli.config.recipe import PLAIN, Recipe, is_described, stack
+from hesn_cli.config.tasks import FreeRun, Task
+from hesn_cli.data.recordings import Recordings
+from hesn_cli.data.series import standard_deviation
+from hesn_cli.errors import InputError
+from hesn_cli.fitting.folds import WIDE, longest_history
+from hesn_cli.network.preprocessing import can_take_logarithms
+
+USUAL_GAIN = 0.35
+CLIP = 0.1  # of the data's range, beyond each end of it
+DRIVEN_CLIP = 3.0  # a covariate may rightly take a system beyond it
+MAX_TAPS = 400
+MAX_DIRECT_OUTPUTS = 200
+ROWS_PER_NODE = 30  # that a local network learns from
+
+# A candidate's neighbours have the next value of one setting, up or down.
+LADDERS: dict[str, Sequence[float]] = {
+    "gain": (0.02, 0.045, 0.09, 0.17, 0.35, 0.7, 1.4, 2.8, 5.6),
+    "delays": (1, 2, 3, 4, 6, 8, 12, 16, 24, 36, 50, 72, 100, 144, 199),
+    "spacing": (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48),
+    "noise": (0.0, 1e-8, 1e-6, 1e-5, 1e-4, 1e-3, 1e-2, 3e-2, 0.1),
+    "units": (30, 100, 300, 600, 1200),
+    "leak": (0.05, 0.15, 0.35, 0.7, 1.0),
+    "spectral_radius": (0.2, 0.5, 0.9, 1.1),
+    "covariate_scale": (0.03, 0.1, 0.3, 1.0, 3.0),
+}
+HALOS = (2, 4, 6, 10, 14, 19, 26)
+
+
+class Candidates:
+    """Those that suit the training rows and the task, and that have every setting which the user has `given`."""
+
+    def __init__(self, data: Recordings, task: Task, given: Settings, steps: int) -> None:
+        self.data, self.task, self.given, self.steps = data, task, given, steps
+        self.inputs, self.covariates = data.inputs.shape[1], data.covariates.shape[1]
+        self.history = longest_history(data)
+        self.is_described = is_described(given)
+        # With a spectral radius, the user asks for an echo state network, and not for a delay line in its place.
+        self.is_reservoir = self.is_described or any("spectral_radius" in layer for layer in stack(given))
+        self.needs_nodes = (
+            any(_asks_for_nodes(layer) for layer in stack(given)) or not given["square"] or given.get("nodes")
+        )
+
+    def settings(self, candidate: Settings) -> Settings | None:
+        """A candidate with the given settings in it and none left open but the ridge; None if it cannot be."""
+        settings: Settings = PLAIN | {"spectral_radius": 0.0, "gain": USUAL_GAIN} | candidate
+        follows_a_trend = not settings["units"] and self.drifting.any()  # as a linear model can, past the data's range
+        if not (self.is_described or follows_a_trend):
+            settings["clip"] = DRIVEN_CLIP if self.covariates else CLIP
+        if self.needs_nodes and not settings["units"]:
+            return None
+        local, gain = settings["local"], settings.pop("gain")
+        settings |= {key: value for key, value in self.given.items() if key not in ("ensemble", "blend", "nodes")}
+        if settings["local"]:
+            settings["local"] = {"shared": True, "periodic": True} | (local or {}) | settings["local"]
+        if self.given.get("difference"):
+            settings["difference"] = self._differenced(self.given["difference"])
+        if settings["units"] == 0 and not settings.get("layers") and "linear" not in self.given:
+            settings |= {"linear": True, "intercept": self.given.get("intercept", True)}
+        if settings["delays"] == 1:
+            settings["spacing"] = 1
+        if not self.covariates:
+            settings["covariate_scale"] = 1.0
+        recipe = Recipe.of({"input_scale": 1.0, "washout": 0} | settings)
+        self._scale_inputs(settings, recipe, gain)
+        memory = recipe.span - 1 + bool(recipe.difference)
+        settings.setdefault("washout", max(memory, self._washout) if recipe.is_recurrent else memory)
+        if recipe.local and "stride" not in self.given:
+            windows = self.inputs // recipe.local.size if recipe.local.shared else 1
+            settings["stride"] = max(1, len(self.data) * windows // (ROWS_PER_NODE * max(1, recipe.units)))
+        return settings if self._is_possible(recipe, memory) else None
+
+    def _scale_inputs(self, settings: Settings, recipe: Recipe, gain: float) -> None:
+        """So that a node is driven about as hard however many inputs it reads. Deeper layers get the usual gain."""
+        if "input_scale" in settings:
+            return
+        sources = [recipe.taps(self.inputs, self.covariates), *(layer.units for layer in recipe.layers)]
+        scales: list[float] = []
+        for layer, inputs in zip(recipe.layers, sources, strict=False):
+            read = 1 if layer.input_weights == "sparse" else inputs
+            scales.append(float(f"{(USUAL_GAIN if scales else gain) / math.sqrt(read):.2g}"))
+        settings["input_scale"] = scales[0] if scales else 1.0
+        if layers := settings.get("layers"):
+            settings["layers"] = [
+                layers[0],
+                *({"input_scale": scale} | layer for scale, layer in zip(scales[1:], layers[1:], strict=True)),
+            ]
+
+    def _is_possible(self, recipe: Recipe, memory: int) -> bool:
+        given = self.given
+        wants_links = any(layer.get("degree", 6) != 6 for layer in stack(given))
+        if wants_links and not self.is_reservoir and not any(layer.spectral_radius for layer in recipe.layers):
+            return False
+        if "delays" in given:
+            return "spacing" in given or recipe.spacing == 1 or memory < self.history
+        if given.get("spacing", 1) > 1 and recipe.delays == 1:
+            return False
+        taps = recipe.taps(self.inputs, self.covariates)
+        room = given["washout"] + 1 if "washout" in given else self.history
+        return recipe.delays == 1 or (memory < room and taps <= min(MAX_TAPS, len(self.data) // 4))
+
+    @property
+    def _washout(self) -> int:
+        return self.history if len(self.data.lengths) > 1 else min(self.history, len(self.data) // 10)
+
+    def _differenced(self, asked: bool | list[int]) -> list[int]:
+        """`true` stands for the targets, and for the other inputs that drift."""
+        if asked is not True:
+            if not all(isinstance(number, int) and number <= self.inputs for number in asked or []):
+                raise InputError(
+                    f"training.difference should list inputs by number, from 1 to {self.inputs}.", "training.difference"
+                )
+            return list(asked or [])
+        chosen = self.drifting | np.isin(np.arange(self.inputs), self.data.target_index)
+        return (1 + np.flatnonzero(chosen | ~chosen.any())).tolist()
+
+    @cached_property
+    def drifting(self) -> np.ndarray:
+        """Which inputs may trend or wander: much of their variance lies between long blocks of rows."""
+        u, blocks = self.data.thinned(100_000, 10).inputs, 10
+        if len(u) < 2 * blocks:
+            return np.zeros(self.inputs, bool)
+        variables = np.ascontiguousarray((u[: len(u) - len(u) % blocks] / standard_deviation(u)).T)
+        between = variables.reshape(self.inputs, blocks, -1).mean(axis=2).var(axis=1)
+        switches = ((u == u.min(axis=0)) | (u == u.max(axis=0))).all(axis=0)
+        return (between > (0.75 if self.is_described else 0.3)) & ~switches
+
+    @cached_property
+    def correlation_time(self) -> int:
+        """The rows after which the quickest variable's autocorrelation has fallen to a half."""
+        u = self.data.inputs[:5000, :WIDE]
+        u = np.where(self.drifting[:WIDE], u - uniform_filter1d(u, 1 + self.history // 2, axis=0), u)
+        u = (u - u.mean(axis=0)) / standard_deviation(u)
+        power = np.abs(np.fft.rfft(u, 2 * len(u), axis=0)) ** 2
+        correlation = np.fft.irfft(power, axis=0)[: self.history + 1]
+        fallen = (correlation < correlation[0] / 2)[:, correlation[0] > 1e-6].any(axis=1)
+        return int(fallen.argmax()) if fallen.any() else self.history
+
+    def transforms(self) -> list[Settings]:
+        """Levels or changes, and with or without logarithms."""
+        differences: list[bool | list[int]] = [False]
+        if "difference" not in self.given:
+            if self.drifting.any() and not self.given.get("local"):
+                differences.append((1 + np.flatnonzero(self.drifting)).tolist())
+            if (self.drifting.all() or not self.is_reservoir) and (
+                everything := self._differenced(True)
+            ) not in differences:
+                differences.append(everything)
+        positive = "log" not in self.given and not self.is_reservoir and can_take_logarithms(self.data.inputs)
+        logs = (
+            [False, True]
+            if np.all(positive) or (np.any(positive) and self.inputs < WIDE and self._skewed(positive))
+            else [False]
+        )
+        return [{"difference": difference, "log": log} for log in logs for difference in differences]
+
+    def _skewed(self, which: np.ndarray | bool) -> bool:
+        u = self.data.inputs[:, which]
+        return bool(((((u - u.mean(axis=0)) / standard_deviation(u)) ** 3).mean(axis=0) > 0.5).any())
+
+    def memoryless(self) -> list[Settings]:
+        """Enough where the measured variables are the whole state of the system."""
+        constant = self.covariates and not np.diff(self.data.covariates, axis=0)[self.data.age[1:] > 0].any()
+        plain = {"units": self._units(300), "covariate_scale": 0.1 if constant else 1.0}
+        return [plain | {"gain": gain} for gain in (0.17, 0.7)]
+
+    def linear(self) -> list[Settings]:
+        """Autoregressions, short and long, fed back or with a readout for each lead."""
+        longest = min(self.history - 1, MAX_TAPS // (self.inputs + self.covariates), len(self.data) // 4)
+        orders = sorted({max(1, order) for order in (min(12, longest // 2), min(50, longest), longest)})
+        return [{"units": 0, "delays": order, "direct": self._direct} for order in orders] + [
+            {"units": 0, "delays": orders[0]}
+        ]
+
+    def delayed(self) -> list[Settings]:
+        """Random features of a delay vector (Takens 1981), beside the vector itself."""
+        found, tau = [], self.correlation_time
+        fewer = max(1.0, math.sqrt(self.inputs))
+        for delays, span, gain in (
+            (4, 1.5, 0.7),
+            (4, 4, 1.4),
+            (8, 3, 0.35),
+            (8, 8, 1.4),
+            (12, 0, 0.7),
+            (3, 0, 1.4),
+            (6, 0, 0.17),
+        ):
+            delays = _nearest("delays", max(2, delays / fewer))
+            spacing = _nearest("spacing", min(max(1, span * tau / (delays - 1)), max(1, 0.8 * self.history / delays)))
+            found.append(self._with_delays(delays, spacing) | {"gain": gain})
+        if self._direct:
+            found += [
+                self._with_delays(candidate["delays"], 1) | {"gain": 1.4, "direct": self._direct}
+                for candidate in self.linear()[:2]
+            ]
+        return found
+
+    def recurrent(self) -> list[Settings]:
+        slow = _nearest("leak", min(0.7, 3 / self.correlation_time))
+        plain = {"units": self._units(300), "spectral_radius": 0.9, "leak": 0.7}
+        return [plain | {"gain": 0.35}, plain | {"gain": 0.7, "leak": slow, "noise": 1e-4}]
+
+    def local(self) -> list[Settings]:
+        """For a field: the variables lie in a row, and each is driven by its neighbours."""
+        if not (isinstance(self.task, FreeRun) and self.inputs >= WIDE) or self.given.get("local") is False:
+            return []
+        size = next(size for size in (4, 3, 2, 1) if self.inputs % size == 0)
+        halos = [halo for halo in (6, 19) if 2 * halo < self.inputs] or [2]
+        return [{"units": 600, "gain": 0.35, "noise": 1e-5, "local": {"size": size, "halo": halo}} for halo in halos]
+
+    def neighbours(self, candidate: Settings, exact: bool = False) -> Iterator[Settings]:
+        """Candidates that differ in one setting, the likeliest gains first. An `exact` fit can gain only digits."""
+        settings = self.settings(candidate)
+        assert settings is not None
+        recipe = Recipe.of(settings)
+        keys = ["gain", "noise"] if recipe.layers else []
+        keys += ["covariate_scale"] if recipe.layers and self.covariates else []
+        if exact:
+            keys.remove("noise") if "noise" in keys else None
+        elif not self.is_reservoir:
+            keys += ["delays", "spacing"] if not recipe.is_recurrent else []
+            keys += ["units"] if recipe.layers else []
+        if recipe.is_recurrent:
+            keys += ["leak", "spectral_radius"]
+        if self.is_described:
+            keys = ["noise"] if recipe.local else []
+        if recipe.direct and "noise" in keys:
+            keys.remove("noise")
+        for key in keys:
+            for value in _adjacent(LADDERS[key], (settings | {"gain": USUAL_GAIN} | candidate)[key]):
+                if key != "units" or value <= len(self.data) * (self.inputs if recipe.local else 1) // 2:
+                    yield candidate | {key: value}
+        if recipe.local and not self.given.get("local"):
+            for halo in _adjacent(HALOS, recipe.local.halo):
+                yield candidate | {"local": candidate["local"] | {"halo": halo}}
+        if recipe.local and "shared" not in (self.given.get("local") or {}):
+            yield candidate | {"local": settings["local"] | {"shared": not recipe.local.shared}}
+        if exact:
+            return
+        for transform in self.transforms():
+            yield candidate | transform
+        if not self.is_reservoir:
+            if self._direct and not recipe.local:
+                yield candidate | {"direct": 0 if recipe.direct else self._direct, "noise": 0.0}
+            if recipe.direct or not isinstance(self.task, FreeRun):
+                yield candidate | {"loss": "squared" if recipe.loss == "absolute" else "absolute"}
+
+    def _with_delays(self, delays: int, spacing: int) -> Settings:
+        return {"units": self._units(100), "delays": delays, "spacing": spacing, "linear": True, "intercept": True}
+
+    def _units(self, usual: int) -> int:
+        """More for many variables or many rows, and fewer for few rows."""
+        return _nearest(
+            "units",
+            min(
+                max(usual, len(self.data) / 15, 50 * self.inputs),
+                300 if self.inputs < WIDE else 1200,
+                max(100, len(self.data) / 6),
+            ),
+        )
+
+    @property
+    def _direct(self) -> int:
+        """The leads of a direct readout; 0 where there can be none."""
+        if not isinstance(self.task, FreeRun) or self.covariates or self.steps == 1:
+            return 0
+        leads = min(self.steps, MAX_DIRECT_OUTPUTS // self.inputs, self.data.typical_length // 4)
+        return leads if leads > 1 else 0
+
+
+def _asks_for_nodes(layer: Settings) -> bool:
+    usual = {"degree": 6, "input_weights": "dense", "bias": 0.0, "theta": 0.0, "leak": 1.0, "bias_scale": 0.6}
+    return any(usual.get(key) != value for key, value in layer.items())
+
+
+def _nearest(key: str, value: float) -> int:
+    return min(LADDERS[key], key=lambda rung: abs(math.log(rung / value)))  # type: ignore[return-value]
+
+
+def _adjacent(ladder: Sequence[float], value: float) -> list[float]:
+    return [rung for rung in ladder if rung > value][:1] + [rung for rung in ladder if rung < value][-1:]

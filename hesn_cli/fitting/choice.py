@@ -1,0 +1,181 @@
+"""Choose what a config leaves out, by validation on the training rows.
+
+A few candidates of each family are scored in the folds. Then the neighbours of the best are tried, until none is
+left or a budget of work is spent. The budget is counted and not timed, so the same rows always give the same choice.
+"""
+
+import json
+import math
+from collections.abc import Iterable, Iterator
+from functools import partial
+from itertools import islice
+
+import numpy as np
+
+from hesn_cli import progress
+from hesn_cli.config.network import Settings
+from hesn_cli.config.tasks import Task
+from hesn_cli.data.recordings import Recordings
+from hesn_cli.errors import DivergedError, HesnError, InputError
+from hesn_cli.fitting.candidates import LADDERS, Candidates
+from hesn_cli.fitting.folds import WIDE, Folds
+from hesn_cli.fitting.validation import Scored, Validation
+from hesn_cli.linalg.threads import in_parallel
+from hesn_cli.network.ensemble import combined
+
+EXACT = 1e-7  # standard deviations of error after one step. No other family could do much better than this
+CLEAN = 1e-4  # and below this, a blend could only blur the best network
+HOPELESS = math.log(2)  # a candidate is dropped if its error in the first fold is twice the leader's
+BATCH = 4  # candidates that are scored side by side
+BLEND = 7
+BLEND_MARGIN = 0.01  # the best of many candidates is partly the luckiest, so a blend may validate this much worse
+
+
+def budget(data: Recordings) -> float:
+    """The work that a search may take, in rough seconds of one core."""
+    return max(0.6, 1.1 * (len(data) / 1000) ** 0.6) * (2 if data.inputs.shape[1] >= WIDE else 1)
+
+
+class Search:
+    def __init__(self, data: Recordings, task: Task, given: Settings, seed: int) -> None:
+        self.folds, self.seed = Folds(data, task, history_for(given)), seed
+        self.candidates = Candidates(data, task, given, self.folds.steps)
+        self.ranked: list[tuple[Settings, Scored]] = []  # each candidate with its score, best first
+        self._tried: set[str] = set()
+        self._errors: list[HesnError] = []
+        self._advance: progress.Advance = lambda done: None
+        self._work, self._budget = 0.0, budget(self.folds.data)
+
+    def run(self) -> None:
+        candidates = self.candidates
+        with progress.task("Choosing the model", round(100 * self._budget)) as self._advance, progress.muted():
+            if candidates.is_reservoir:
+                first = candidates.recurrent()[:1] if not candidates.is_described else [{}]
+                if (
+                    all(layer == 0 for layer in [candidates.given.get("spectral_radius")])
+                    and not candidates.is_described
+                ):
+                    first = candidates.memoryless()
+                if candidates.given.get("local"):
+                    first = [{"noise": 1e-5, "units": 1000}]
+                self.score(candidate | transform for candidate in first for transform in candidates.transforms())
+            else:
+                self._families()
+            if not self.ranked:
+                raise (
+                    self._errors[0]
+                    if self._errors
+                    else InputError("no network fits these settings and so few rows.", "model")
+                )
+            self._climb()
+        self._advance = lambda done: None
+
+    def _families(self) -> None:
+        candidates = self.candidates
+        if candidates.given.get("local"):
+            return self.score(candidates.local()[:1] or [{"noise": 1e-5}])
+        self.score(candidates.local())
+        if self.ranked and self.best.first_step < 10 * CLEAN:
+            return
+        self.score(candidates.memoryless())
+        if self.ranked and self.best.first_step < EXACT:
+            return
+        linear = candidates.linear()
+        self.score(candidate | transform for candidate in linear[:2] for transform in candidates.transforms())
+        tried = [candidate for candidate, _ in self.ranked if "log" in candidate]
+        best = {key: tried[0][key] for key in ("difference", "log")} if tried else {}
+        self.score(candidate | best for candidate in linear[2:])
+        # A linear model can follow a trend in levels, but nodes cannot.
+        changes = {"difference": candidates.transforms()[-1]["difference"]}
+        networks = [*candidates.delayed(), *candidates.recurrent()]
+        for transform in [changes, {"difference": False}] if candidates.drifting.any() else [{"difference": False}]:
+            self.score(
+                candidate | best | transform
+                for candidate in networks[:: 1 + (transform != changes and bool(candidates.drifting.any()))]
+            )
+        if not any(scored.forecasts for _, scored in self.ranked):
+            self.score([{"spectral_radius": 0.5}])
+
+    def _climb(self) -> None:
+        while self._work < self._budget:
+            exact = self.best.first_step < EXACT
+            leaders = [
+                pair for pair in self.ranked[: 1 if self.best.first_step < CLEAN else BLEND] if pair[1].forecasts
+            ]
+            batch = list(islice(self._untried(leaders, exact), BATCH))
+            if not batch:
+                return
+            self._score(batch)
+
+    def _untried(
+        self, leaders: list[tuple[Settings, Scored]], exact: bool
+    ) -> Iterator[tuple[Settings, Settings, float | None]]:
+        for leader, scored in leaders:
+            yield from self._new(self.candidates.neighbours(leader, exact), scored.relative_ridge)
+
+    def _new(
+        self, candidates: Iterable[Settings], hint: float | None
+    ) -> Iterator[tuple[Settings, Settings, float | None]]:
+        for candidate in candidates:
+            settings = self.candidates.settings(candidate)
+            if settings and (key := json.dumps(settings, sort_keys=True)) not in self._tried:
+                self._tried.add(key)
+                yield candidate, settings, hint
+
+    @property
+    def best(self) -> Scored:
+        return self.ranked[0][1]
+
+    def score(self, candidates: Iterable[Settings], hint: float | None = None) -> None:
+        new = list(self._new(candidates, hint))
+        for first in range(0, len(new), BATCH):
+            self._score(new[first : first + BATCH])
+
+    def _score(self, batch: list[tuple[Settings, Settings, float | None]], drop: bool = True) -> None:
+        bar = self.best.losses[0] + HOPELESS if self.ranked and drop else math.inf
+        results: list[Scored | HesnError | None] = [None] * len(batch)
+
+        def score(index: int, settings: Settings, hint: float | None) -> None:
+            try:
+                with progress.muted():
+                    results[index] = Validation(settings, self.folds, self.seed).score(hint, bar)
+            except (DivergedError, InputError) as error:
+                results[index] = error
+
+        in_parallel([partial(score, index, settings, hint) for index, (_, settings, hint) in enumerate(batch)])
+        for (candidate, _, _), result in zip(batch, results, strict=True):
+            if isinstance(result, Scored):
+                self.ranked.append((candidate, result))
+                self._work += result.work
+                self._advance(round(100 * result.work))
+            elif result:
+                self._errors.append(result)
+        self.ranked.sort(key=lambda pair: pair[1].loss)
+
+    def steady(self, unstable: Scored) -> None:
+        """Try a candidate with the training noise that may teach it to damp its errors."""
+        candidate = next(candidate for candidate, scored in self.ranked if scored is unstable)
+        least = max(unstable.first_step / 100, unstable.settings["noise"])
+        noises = [noise for noise in LADDERS["noise"] if noise > least][:2]
+        self._score(
+            list(self._new((candidate | {"noise": noise} for noise in noises), unstable.relative_ridge)), drop=False
+        )
+
+    def blend(self, eligible: list[Scored]) -> list[Scored]:
+        """The best few, if the median of their forecasts validates about as well as the best alone, or better."""
+        best = eligible[0]
+        if self.candidates.is_reservoir or best.first_step < CLEAN:
+            return [best]
+        eligible = [scored for scored in eligible if len(scored.forecasts) == len(best.forecasts)][:BLEND]
+        losses = {size: self.loss_of(eligible[:size]) for size in range(1, len(eligible) + 1, 2)}
+        return eligible[: max(size for size, loss in losses.items() if loss <= min(losses.values()) + BLEND_MARGIN)]
+
+    def loss_of(self, blend: list[Scored]) -> float:
+        by_fold = zip(self.folds.folds, *(scored.forecasts for scored in blend), strict=False)
+        return float(np.mean([self.folds.loss(fold, combined(np.array(each), True)) for fold, *each in by_fold]))
+
+
+def history_for(given: Settings) -> int:
+    """The rows of history that the user's own settings call for."""
+    span = (given.get("delays", 1) - 1) * given.get("spacing", 1) + 1
+    return max(given.get("washout", 0), span + 1 if span > 1 else 0)

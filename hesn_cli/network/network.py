@@ -1,0 +1,208 @@
+"""One fitted network. It trusts its arguments: `hesn.Model` checks them."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+import numpy as np
+
+from hesn_cli import progress
+from hesn_cli.data.recordings import Histories, Recordings
+from hesn_cli.errors import InputError
+from hesn_cli.linalg.threads import in_parallel, one_thread
+from hesn_cli.network.driving import CHUNK, Driver
+from hesn_cli.network.guard import Guard, extremes
+from hesn_cli.network.kernels import WIDTH
+from hesn_cli.network.preprocessing import Preprocessor
+from hesn_cli.network.reservoir import Reservoir
+from hesn_cli.network.workspace import Workspace
+from hesn_cli.streams import Stream
+
+REFINED = "refined qr"  # the fit is so good that rounding limits it
+LANES = 24  # forecasts and windows that run side by side; more would spill out of the cache
+FORGOTTEN = 1e-3  # standard deviations by which the first state may still move an output
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Network:
+    reservoir: Reservoir
+    preprocessor: Preprocessor
+    readout: np.ndarray  # W_out (lead x output, feature), in the network's units. Windows that share it have one's rows
+    ridge: float  # β
+    solver: str  # "cholesky", "qr" or REFINED
+    leads: int = 1  # steps that are read out at once. With 1, each is fed back
+    guard: Guard = field(default_factory=Guard)
+
+    def __post_init__(self) -> None:
+        reservoir, preprocessor = self.reservoir, self.preprocessor
+        outputs = self.leads * len(preprocessor.target_index)
+        shapes = [(rows, reservoir.features) for rows in (outputs, outputs / reservoir.windows)]
+        reads = len(preprocessor.differenced), len(preprocessor.covariates.mean)
+        if self.readout.shape not in shapes or reads != (reservoir.variables, reservoir.covariates):
+            raise InputError("the readout, the scaling and the reservoir do not fit together")
+
+    def forecast(
+        self, histories: Histories, steps: int, gain: float = 1.0, within: np.ndarray | None = None
+    ) -> np.ndarray:
+        """Forecasts (origin, step, variable); NaN from where one fails. They are kept to `within` (2, variable)."""
+        forecasts = np.empty((len(histories), steps, self.reservoir.variables))
+        lanes = len(histories) * self.reservoir.windows
+        long = self.reservoir.nodes * steps >= 200_000  # then even a few lanes are worth a thread of their own
+        most = min(LANES, WIDTH * math.ceil(lanes / (2 * WIDTH))) if long else LANES
+        together = max(1, most // self.reservoir.windows)
+
+        def forecast(first: int) -> None:
+            batch = histories[first : first + together]
+            forecasts[first : first + together] = self.forecast_each([self.readout], batch, steps, gain, within)[0]
+            advance(len(batch))
+
+        with progress.task("Forecasting", len(histories)) as advance:
+            in_parallel([partial(forecast, first) for first in range(0, len(histories), together)])
+        return forecasts
+
+    def forecast_each(
+        self,
+        readouts: Sequence[np.ndarray],
+        histories: Histories,
+        steps: int,
+        gain: float = 1.0,
+        within: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """The forecasts (readout, origin, step, variable) of several readouts, which share one synchronisation."""
+        if self.leads > 1:
+            return self._direct(readouts, histories, steps, within)
+        preprocessor, reservoir = self.preprocessor, self.reservoir
+        inputs, covariates = preprocessor.transform_histories(self._needed(histories, gain))
+        workspace = self._synchronised(inputs, gain)
+        start = workspace.snapshot()
+        seen = extremes(preprocessor.inputs, inputs[:, : reservoir.variables])
+        limits = self.guard.limits(seen) if within is None else self._limits_of(within, len(histories))
+        outputs: np.ndarray = np.empty((len(readouts), len(histories), steps, reservoir.variables))
+        for readout, output in zip(readouts, outputs, strict=True):
+            workspace.restore(start)
+            for done in range(0, steps, CHUNK):
+                ahead = slice(done, min(steps, done + CHUNK))
+                output[:, ahead] = workspace.run_free(
+                    readout, covariates[ahead], self.solver == REFINED, limits
+                ).transpose(2, 0, 1)
+        outputs = outputs.reshape(-1, *outputs.shape[2:])
+        failed = self.guard.failed(outputs, np.tile(seen, len(readouts)), preprocessor.inputs, reservoir.covariates > 0)
+        outputs[failed] = np.nan
+        last = np.tile(histories.inputs[:, -1], (len(readouts), 1))
+        return preprocessor.forecasts(outputs, last).reshape(len(readouts), len(histories), steps, -1)
+
+    def _direct(
+        self, readouts: Sequence[np.ndarray], histories: Histories, steps: int, within: np.ndarray | None
+    ) -> np.ndarray:
+        """Each lead has its own readout. Past the last of them, the forecast so far serves as more history."""
+        preprocessor, reservoir = self.preprocessor, self.reservoir
+        histories = self._needed(histories)
+        inputs, _ = preprocessor.transform_histories(histories)
+        features = np.empty((len(histories) * reservoir.windows, reservoir.features))
+        Workspace(reservoir, len(histories)).synchronise(inputs, features)
+        outputs = np.array([self.read_out(features, readout) for readout in readouts])
+        if (limits := self.guard.limits(extremes(preprocessor.inputs, inputs[:, : reservoir.variables]))) is not None:
+            limits = limits.transpose(0, 2, 1)[:, :, None]
+            longest = np.where(preprocessor.differenced, np.arange(1, self.leads + 1)[:, None], 1)  # changes add up
+            outputs = outputs.clip(*(limits * longest))
+        blocks = preprocessor.estimates(outputs, histories.inputs[:, -1:])
+        if within is not None:
+            blocks = np.where(preprocessor.differenced, blocks, blocks.clip(*within))
+        return (
+            blocks[:, :, :steps] if steps <= self.leads else self._continued(readouts, histories, blocks, steps, within)
+        )
+
+    def _continued(
+        self,
+        readouts: Sequence[np.ndarray],
+        histories: Histories,
+        blocks: np.ndarray,
+        steps: int,
+        within: np.ndarray | None,
+    ) -> np.ndarray:
+        forecasts = np.empty((*blocks.shape[:2], steps + self.leads, blocks.shape[3]))
+        forecasts[:, :, : self.leads] = blocks
+        for readout, forecast in zip(readouts, forecasts, strict=True):
+            rows = histories.inputs
+            for done in range(self.leads, steps, self.leads):
+                rows = np.concatenate([rows, forecast[:, done - self.leads : done]], axis=1)[
+                    :, -histories.inputs.shape[1] :
+                ]
+                so_far = Histories(rows, histories.covariates[:, done : done + rows.shape[1] + 1])
+                forecast[:, done : done + self.leads] = self._direct([readout], so_far, self.leads, within)[0]
+        return forecasts[:, :, :steps]
+
+    def synchronised(self, histories: Histories) -> Workspace:
+        """The state after reading each history."""
+        return self._synchronised(self.preprocessor.transform_histories(histories)[0], 1.0)
+
+    def _synchronised(self, inputs: np.ndarray, gain: float) -> Workspace:
+        """With a gain below 1, the model filters the second half of each history, which averages out noise."""
+        workspace = Workspace(self.reservoir, inputs.shape[2])
+        plain = len(inputs) if gain == 1 else (len(inputs) + 1) // 2
+        workspace.synchronise(inputs[:plain])
+        if plain < len(inputs):
+            workspace.nudge(self.readout, inputs[plain:], gain)
+        return workspace
+
+    def _needed(self, histories: Histories, gain: float = 1.0) -> Histories:
+        return histories.last(self.reservoir.memory + 1) if self.reservoir.memory and gain == 1 else histories
+
+    def _limits_of(self, within: np.ndarray, origins: int) -> np.ndarray:
+        """Changes have no limits."""
+        preprocessor = self.preprocessor
+        limits = preprocessor.outputs.transform(preprocessor.levels(within))
+        return np.where(preprocessor.differenced, [[-np.inf], [np.inf]], limits)[:, :, None].repeat(origins, axis=2)
+
+    def rows_to_forget(self, most: int) -> int:
+        """The rows after which the outputs no longer depend on the state that the reservoir began in."""
+        reservoir, preprocessor = self.reservoir, self.preprocessor
+        changes = int(preprocessor.differenced.any())  # the first row has no change to read
+        if reservoir.memory:
+            return reservoir.memory + changes
+        random, parts = Stream.PROBES.of(0), []
+        for scaling in preprocessor.inputs, preprocessor.covariates:
+            parts.append(
+                scaling.transform(random.normal(scaling.mean, scaling.deviation, (2 * most, len(scaling.mean))))
+            )
+        inputs, outputs = np.hstack(parts)[:, :, None], []
+        for first in 0, most:  # one run has read `most` rows more than the other
+            workspace, features = Workspace(reservoir), np.empty((most * reservoir.windows, reservoir.features))
+            workspace.drive(inputs[first:most])
+            workspace.drive(inputs[most:], features)
+            outputs.append(self.read_out(features) * preprocessor.outputs.scale / preprocessor.outputs.deviation)
+        apart = np.flatnonzero(~(np.abs(outputs[0] - outputs[1]).max(axis=(1, 2)) < FORGOTTEN))
+        return min(most, int(apart.max(initial=-1)) + 2 + changes)
+
+    def read_out(self, features: np.ndarray, readout: np.ndarray | None = None) -> np.ndarray:
+        """The outputs (row, lead, output), given the features of each row and window."""
+        windows, width, outputs = self.reservoir.windows, self.reservoir.features, len(self.preprocessor.target_index)
+        readout = (self.readout if readout is None else readout).reshape(-1, self.leads * outputs // windows, width)
+        with one_thread():
+            by_window = features.reshape(-1, windows, width).transpose(1, 0, 2) @ readout.mT
+        by_window = by_window.reshape(windows, -1, self.leads, outputs // windows)
+        return by_window.transpose(1, 2, 0, 3).reshape(-1, self.leads, outputs)
+
+    def estimate(self, data: Recordings) -> np.ndarray:
+        """The targets (row, target) that follow each row of `data` by `lead` rows."""
+        return self.estimate_each([self.readout], data)[0]
+
+    def estimate_each(self, readouts: Sequence[np.ndarray], data: Recordings) -> np.ndarray:
+        outputs = np.empty((len(readouts), len(data), len(self.preprocessor.target_index)))
+        inputs = self.guard.tamed(self.preprocessor.transform(data), self.preprocessor.inputs)
+        for times, features in Driver(self.reservoir, inputs, data.age == 0).chunks():
+            for readout, output in zip(readouts, outputs, strict=True):
+                output[times] = self.read_out(features, readout)[:, 0]
+        return self.preprocessor.estimates(outputs, data.inputs)
+
+    def states(self, data: Recordings) -> Iterator[np.ndarray]:
+        """The nodes after reading each row, in chunks (time, window x node).
+
+        A delay line counts only if it is all there is.
+        """
+        reservoir = self.reservoir
+        first = reservoir.delay_nodes if reservoir.delay_nodes < reservoir.nodes else 0
+        driver = Driver(reservoir, self.preprocessor.transform(data), data.age == 0, nodes_only=True)
+        for times, record in driver.chunks(in_order=True):
+            yield record[:, first:].reshape(len(times), -1).copy()
