@@ -6,7 +6,7 @@ data:
   dt: 0.25
 model:
   units: 4000
-  local: {size: 4, halo: 19}
+  local: {size: 4, halo: 19, shared: true}
   spectral_radius: 0
   input_scale: 0.05
   bias_scale: 1.0
@@ -18,5 +18,6 @@ training:
   noise: 3e-7             # with none, the closed loop is unstable; with more, it is less accurate
 forecast:
   steps: 1800
+  interval: 0             # calibrating intervals would take a second fit of this large network
 output:
   states: "off"           # 60,000 for each row

@@ -7,7 +7,7 @@ data:
   held_out: 6000
 model:
   units: 2000
-  local: {size: 4, halo: 20}
+  local: {size: 4, halo: 20, shared: true}
   spectral_radius: 0
   input_scale: 0.05
   bias_scale: 1.0
@@ -19,5 +19,6 @@ training:
   noise: 1e-6
 forecast:
   steps: 600
+  interval: 0             # calibrating intervals would take a second fit of this large network
 output:
   states: "off"           # 256,000 for each row

@@ -27,5 +27,6 @@ training:
   scale: none
 forecast:
   steps: 1500
+  interval: 0             # calibrating intervals would take a second fit of this large network
   starts: 20
   threshold: 0.4

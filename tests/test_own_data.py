@@ -180,7 +180,7 @@ def test_predict_continues_new_data_by_name(cli, xyz, lorenz):
     for frame, message in (
         (new.drop(columns="y"), "'y'"),
         (new[::2], "Resample"),
-        (new[:5], "needs 160"),
+        (new[:5], "this model needs"),
         (new.where(new.t != new.t[9], new.assign(x=np.nan)), "line 11, column x"),
     ):
         frame.to_csv("bad.csv", index=False)

@@ -38,11 +38,12 @@ OTHER = {
     ),
     "model.local": dict(size=1, halo=2, periodic="false", shared="false"),
     "training": dict(
-        steps=250, washout=45, stride=2, ridge=0.5, noise=0.01, denoise=1, smooth=1, scale="none", difference="[2]",
+        steps=250, washout=45, stride=2, ridge=0.5, noise=0.01,
+        denoise="true", model_error=0.1, scale="none", difference="[2]",
         log="true", loss="absolute", recordings=1, split="each",
     ),
     "forecast": dict(
-        mode="one_step", lead=3, steps=33, starts=3, gain=0.5, bounded="true", threshold=0.01, horizons="[7]",
+        mode="one_step", lead=3, steps=33, starts=3, bounded="true", threshold=0.01, horizons="[7]",
         exponent="true", interval=0.5,
     ),
     "output": dict(states="whole"),
@@ -133,9 +134,9 @@ def test_every_key_changes_the_run_or_is_refused(cli, lorenz, monkeypatch, base)
 
 
 def test_a_refusal_names_the_line_and_the_reason(cli):
-    Path("c.yaml").write_text("data: {system: lorenz}\nforecast:\n  mode: one_step\n  gain: 0.5")
+    Path("c.yaml").write_text("data: {system: lorenz}\nforecast:\n  mode: one_step\n  starts: 5")
     for command in "train c.yaml", "sweep c.yaml", "tune c.yaml", "generate c.yaml", "lyapunov c.yaml":
-        assert "c.yaml:4: forecast.gain cannot apply: it is for free runs" in cli(command, code=2).err
+        assert "c.yaml:4: forecast.starts cannot apply: it is for free runs" in cli(command, code=2).err
     deep = "model.layers=[{units: 5}, {units: 5}]"
     assert "every layer" in cli("sweep small.yaml --param units --set", deep, code=2).err
     assert "both --set and --param" in cli("sweep small.yaml --param theta --set model.theta=0.1", code=2).err

@@ -10,6 +10,7 @@ from hesn_cli.linalg.threads import one_thread
 MAX_ORDER = 30
 MAX_REGRESSORS = 240
 MAX_VALUES = 200_000  # of the training rows that an autoregression learns from
+DAMPINGS = (1e-10, 1e-6, 1e-2)  # ridges, for each row, that are tried in turn until the autoregression is stable
 MAX_PERIOD = 1000
 SEASONAL = 0.3  # the autocorrelation at one period, from which a series counts as seasonal
 
@@ -27,7 +28,11 @@ def baselines(
                 ahead = lead + np.arange(steps)
                 back = np.minimum(-ahead % period, data.age[last_read][:, None])
                 found["seasonal"] = data.inputs[last_read[:, None] - back][:, :, training.target_index]
-        found["autoregression"] = Autoregression(training, lead).forecast(data, last_read, steps)
+        for damping in DAMPINGS:
+            autoregression = Autoregression(training, lead, damping)
+            if steps == 1 or autoregression.is_stable(training, steps):
+                break
+        found["autoregression"] = autoregression.forecast(data, last_read, steps)
     return found
 
 
@@ -55,13 +60,17 @@ class Autoregression:
     Akaike's criterion chooses each target's order. It reads the other inputs only if Schwarz's prefers that.
     """
 
-    def __init__(self, data: Recordings, lead: int) -> None:
-        self.lead, self.variables = lead, data.inputs.shape[1]
+    def __init__(self, data: Recordings, lead: int, damping: float) -> None:
+        self.lead, self.damping, self.variables = lead, damping, data.inputs.shape[1]
         self.order = max(1, min(MAX_ORDER, data.typical_length // 6))
         data = data.thinned(max(1000, MAX_VALUES // self.variables))
         rows = np.hstack([data.inputs, data.covariates])
         self.mean, self.scale = rows.mean(axis=0), standard_deviation(rows)
         read = self._read(data)
+        self._lowest, self._highest = (
+            read.min(axis=0) - 3 * np.ptp(read, axis=0),
+            read.max(axis=0) + 3 * np.ptp(read, axis=0),
+        )
         targets = data.shifted(data.targets, lead, np.nan)
         self.weights: list[
             tuple[np.ndarray, np.ndarray]
@@ -84,6 +93,12 @@ class Autoregression:
         low, high = np.nanmin(data.targets, axis=0), np.nanmax(data.targets, axis=0)
         self.limits = low - 3 * (high - low), high + 3 * (high - low)  # so that an unstable fit stays finite
 
+    def is_stable(self, data: Recordings, steps: int) -> bool:
+        """Whether a few forecasts from the training rows stay off the limits."""
+        rows = np.flatnonzero(data.age >= self.order - 1)
+        forecasts = self.forecast(data, rows[:: 1 + len(rows) // 4], min(steps, 500))
+        return not ((forecasts == self.limits[0]) != (forecasts == self.limits[1])).any()
+
     def _read(self, data: Recordings) -> np.ndarray:
         return (np.hstack([data.inputs, data.shifted(data.covariates, self.lead)]) - self.mean) / self.scale
 
@@ -92,7 +107,7 @@ class Autoregression:
         order = max(1, min(self.order, MAX_REGRESSORS // len(columns), len(times) // (4 * len(columns))))
         lagged = read[:, columns][np.maximum(times[:, None] - np.arange(order), 0)].reshape(len(times), -1)
         x = np.hstack([np.ones((len(times), 1)), lagged])
-        return x, cholesky(x.T @ x + 1e-10 * len(x) * np.eye(x.shape[1]), lower=True)
+        return x, cholesky(x.T @ x + self.damping * len(x) * np.eye(x.shape[1]), lower=True)
 
     def forecast(self, data: Recordings, last_read: np.ndarray, steps: int) -> np.ndarray:
         """(origin, step, target). With more than one step, the targets must be the inputs, and are fed back."""
@@ -108,6 +123,7 @@ class Autoregression:
             times = some[:, None] + offsets
             known = times + np.minimum(self.lead, data.remaining[times])
             rows = (np.concatenate([data.inputs[times], data.covariates[known]], axis=2) - self.mean) / self.scale
+            rows = rows.clip(self._lowest, self._highest)  # a wild value of one input must not spoil every target
             forecast = np.empty((len(some), steps, len(intercept)))
             for step in range(steps):
                 forecast[:, step] = (

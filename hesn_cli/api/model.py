@@ -3,17 +3,19 @@
 import logging
 import operator
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from hesn_cli.api.arrays import Data, Given, is_pandas
-from hesn_cli.config.schema import Gain
 from hesn_cli.data.recordings import Histories, Recordings
 from hesn_cli.data.series import as_numbers
 from hesn_cli.errors import InputError
+from hesn_cli.fitting import fit
 from hesn_cli.machine import require_memory
 from hesn_cli.network.ensemble import Ensemble, Forecast
+from hesn_cli.network.network import Network
 
 log = logging.getLogger(__name__)
 
@@ -51,6 +53,11 @@ class Model:
         return self.ensemble.first.ridge
 
     @property
+    def noise(self) -> np.ndarray | None:
+        """The standard deviation of each variable's measurement noise, if the model was fitted through it."""
+        return self.ensemble.noise
+
+    @property
     def weights(self) -> list[dict[str, Any]]:
         """For each network: `W_out` (output, feature), and lists with each layer's `A`, `W_in` (sparse) and `bias`.
 
@@ -66,9 +73,7 @@ class Model:
             found.append(matrices | {"W_out": network.readout.copy()})
         return found
 
-    def forecast(
-        self, history: Data, steps: int, covariates: Data = None, *, gain: Gain = 1.0, within: Data = None
-    ) -> Data:
+    def forecast(self, history: Data, steps: int, covariates: Data = None, *, within: Data = None) -> Data:
         """The `steps` samples that follow `history`.
 
         Parameters
@@ -82,7 +87,7 @@ class Model:
         -------
         (steps, variable), or one for each history. A forecast that diverges or freezes is NaN from there on.
         """
-        given, forecast = self._run_free(history, steps, covariates, gain, within)
+        given, forecast = self._run_free(history, steps, covariates, within)
         return given.answer(list(forecast.values), self.ensemble.named.inputs, continued=True)
 
     def quantiles(self, history: Data, steps: int, levels: Sequence[float], covariates: Data = None) -> Data:
@@ -94,7 +99,7 @@ class Model:
         wanted = as_numbers(levels, "levels").reshape(-1)
         if not (wanted.size and ((wanted > 0) & (wanted < 1)).all()):
             raise InputError(f"levels is {levels!r}, but each should lie between 0 and 1.")
-        given, forecast = self._run_free(history, steps, covariates, 1.0, None)
+        given, forecast = self._run_free(history, steps, covariates, None)
         values = self.ensemble.quantiles(forecast.values, wanted)
         answers = [given.answer(list(level), self.ensemble.named.inputs, continued=True) for level in values]
         if not is_pandas(answers[0]):
@@ -103,13 +108,11 @@ class Model:
 
         return pd.concat(answers, keys=wanted, names=["quantile"])
 
-    def spread(
-        self, history: Data, steps: int, covariates: Data = None, *, gain: Gain = 1.0, within: Data = None
-    ) -> Data:
+    def spread(self, history: Data, steps: int, covariates: Data = None, *, within: Data = None) -> Data:
         """For an ensemble: the standard deviation between its networks' forecasts, shaped as `forecast` is."""
         if len(self.ensemble.networks) == 1:
             raise InputError("a single network has no spread. Fit with model.ensemble above 1.")
-        given, forecast = self._run_free(history, steps, covariates, gain, within)
+        given, forecast = self._run_free(history, steps, covariates, within)
         return given.answer(list(forecast.deviation), self.ensemble.named.inputs, continued=True)
 
     def predict(self, u: Data, covariates: Data = None) -> Data:
@@ -123,6 +126,20 @@ class Model:
             estimates[data.remaining < self.ensemble.first.preprocessor.lead] = np.nan
         return given.answer(np.split(estimates, data.bounds[1:-1]), self.ensemble.named.targets, flat=False)
 
+    def denoise(self, u: Data, covariates: Data = None) -> Data:
+        """The clean series that best explains `u` (time, variable), in the same shape. NaN in `u` is filled in.
+
+        It minimises Σ ‖u - x‖² / σ² + Σ ‖x[t + 1] - F(x[t], ...)‖² / (q σ²), where F is the model's step, σ the noise
+        and q the model error. A model that was not fitted through noise is first fitted so, on its training rows.
+        """
+        given, data = self.recordings(u, covariates, gaps=True)
+        cleaned = self._filter.denoise(data)
+        return given.answer(np.split(cleaned, data.bounds[1:-1]), self.ensemble.named.inputs)
+
+    @cached_property
+    def _filter(self) -> Network:
+        return fit.noise_filter(self.ensemble)
+
     def states(self, u: Data, covariates: Data = None) -> Data:
         """The first network's nodes (time, node) after it has read each row of `u` (time, input), from rest."""
         given, data = self.recordings(u, covariates)
@@ -130,9 +147,11 @@ class Model:
         names = [f"node {index + 1}" for index in range(states.shape[1])]
         return given.answer(np.split(states, data.bounds[1:-1]), names, flat=False)
 
-    def recordings(self, u: Data, covariates: Data = None, targets: Data = None) -> tuple[Given, Recordings]:
+    def recordings(
+        self, u: Data, covariates: Data = None, targets: Data = None, *, gaps: bool = False
+    ) -> tuple[Given, Recordings]:
         """`u` with its covariates and targets, checked against this model."""
-        given, target_index = self._inputs(u, "u"), self.ensemble.first.preprocessor.target_index
+        given, target_index = self._inputs(u, "u", gaps), self.ensemble.first.preprocessor.target_index
         known = self._covariates(covariates, given, 0)
         measured = np.where(target_index >= 0, given.joined[:, target_index], np.nan)
         if targets is not None:
@@ -143,12 +162,16 @@ class Model:
             if measured.shape[1] != len(target_index):
                 raise InputError(f"targets has {measured.shape[1]} variables, but this model has {len(target_index)}.")
         return given, Recordings(
-            given.joined, np.concatenate(known), measured, target_index, np.cumsum([0, *given.lengths])
+            _filled(given.joined) if gaps else given.joined,
+            np.concatenate(known),
+            measured,
+            target_index,
+            np.cumsum([0, *given.lengths]),
         )
 
-    def _inputs(self, u: Data, what: str) -> Given:
+    def _inputs(self, u: Data, what: str, gaps: bool = False) -> Given:
         names, variables = self.ensemble.names, self.ensemble.first.reservoir.variables
-        given = Given.of(u, what, names.inputs if names else None)
+        given = Given.of(u, what, names.inputs if names else None, gaps=gaps)
         if given.variables != variables:
             raise InputError(
                 f"{what} has shape {np.shape(given.originals[0])}, but this model needs (time, {variables})."
@@ -174,21 +197,17 @@ class Model:
             )
         return known.recordings
 
-    def _run_free(
-        self, history: Data, steps: int, covariates: Data, gain: Gain, within: Data
-    ) -> tuple[Given, Forecast]:
+    def _run_free(self, history: Data, steps: int, covariates: Data, within: Data) -> tuple[Given, Forecast]:
         if not hasattr(steps, "__index__") or steps < 1:
             raise InputError(f"steps is {steps!r}, but should be an int, 1 or more.")
-        if gain != "kalman" and (isinstance(gain, str) or not 0 < gain <= 1):
-            raise InputError(f"gain is {gain!r}, but should be 'kalman', or above 0 and at most 1.")
         given, steps = self._inputs(history, "history"), operator.index(steps)
         self.ensemble.check_history(min(given.lengths), "history")
         require_memory(8.0 * steps * given.variables * len(given.lengths), "the forecasts", "steps")
         known, rows = self._covariates(covariates, given, steps), max(given.lengths)
-        histories = Histories(_padded(given.recordings, rows), _padded(known, rows + steps))
+        histories = Histories(_padded(given.recordings, rows), _padded(known, rows + steps), np.array(given.lengths))
         limits = None if within is None else self._inputs(within, "within").joined
         limits = None if limits is None else np.array([limits.min(axis=0), limits.max(axis=0)])
-        forecast = self.ensemble.forecast(histories, steps, gain, limits)
+        forecast = self.ensemble.forecast(histories, steps, limits)
         if (failed := np.isnan(forecast.values[:, :, 0])).any():
             log.warning(
                 "%d of %d forecasts diverged or froze, the first at step %d. They are NaN from there on.",
@@ -208,3 +227,13 @@ def rows_beside(given: Given, other: Given, what: str) -> np.ndarray:
 def _padded(recordings: list[np.ndarray], rows: int) -> np.ndarray:
     """Shorter ones begin with repeats of their first row."""
     return np.stack([u if len(u) == rows else np.vstack([u[:1].repeat(rows - len(u), axis=0), u]) for u in recordings])
+
+
+def _filled(u: np.ndarray) -> np.ndarray:
+    """With straight lines across the gaps, as a first guess."""
+    rows, known = np.arange(len(u)), ~np.isnan(u)
+    if not known.any(axis=0).all():
+        raise InputError("a variable of u has no value at all.")
+    return np.column_stack(
+        [np.interp(rows, rows[there], column[there]) for column, there in zip(u.T, known.T, strict=True)]
+    )

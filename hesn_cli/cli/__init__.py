@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from hesn_cli.cli import generate, init, lyapunov, paper, plot, predict, schema, sweep, train, tune
+from hesn_cli.cli import denoise, generate, init, lyapunov, paper, plot, predict, schema, sweep, train, tune
 from hesn_cli.version import __version__
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     generate.generate,
     train.train,
     predict.predict,
+    denoise.denoise,
     sweep.sweep,
     tune.tune,
     lyapunov.lyapunov,

@@ -139,9 +139,10 @@ def read(name: str | Path) -> Draft:
     if not isinstance(values, dict):
         raise InputError(f"{origin}: holds no settings. The shortest config is `data: {{system: lorenz}}`.")
     values = _anchored({"name": path.stem.encode(errors="replace").decode()} | values, path.parent)
+    values = _without_removed_keys(values, only_defaults=True)
     draft = Draft(values, origin, {key: f"{origin}:{line}" for key, line in lines.items()})
     if text.startswith(MARK_OF_FORMAT_1.encode()):  # release 0.1.0 also wrote down settings that had no effect
-        return replace(draft, values=draft.validated().as_dict())
+        return replace(draft, values=stored(values, origin).as_dict())
     return draft
 
 
@@ -152,7 +153,19 @@ def load(name: str | Path, options: Iterable[str] | None = None) -> Draft:
 
 def stored(values: Any, origin: object) -> Config:
     """The config that stored work was stamped with."""
-    return Draft(values, str(origin)).validated()
+    return Draft(_without_removed_keys(values), str(origin)).validated()
+
+
+def _without_removed_keys(values: Any, *, only_defaults: bool = False) -> Any:
+    """Format 1 wrote down a number of rounds for training.denoise, and further settings for noise."""
+    if not (isinstance(values, dict) and all(isinstance(values.get(key), dict) for key in ("training", "forecast"))):
+        return values
+    training, forecast = dict(values["training"]), dict(values["forecast"])
+    if "gain" not in forecast or (only_defaults and (forecast["gain"] != 1 or training.get("smooth"))):
+        return values
+    del forecast["gain"]
+    training.pop("smooth", None)
+    return values | {"training": training | {"denoise": bool(training.get("denoise"))}, "forecast": forecast}
 
 
 def flat(values: Any, prefix: str = "") -> dict[str, Any]:

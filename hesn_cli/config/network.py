@@ -104,18 +104,10 @@ class Fitting(Section):
     loss: Annotated[Literal["squared", "absolute"], AnyCase] | None = Field(
         None, description="absolute: reweight the rows once, toward the least absolute error"
     )
-    denoise: Annotated[int, Field(ge=0, le=30)] = Field(
-        0, description="rounds of filtering white measurement noise out of the training rows"
+    denoise: bool | None = Field(None, description="treat the rows as measured with noise, and filter each history")
+    model_error: Positive | None = Field(
+        None, description="for denoise: the variance of what the model misses in a step, as a share of the noise's"
     )
-    smooth: Annotated[int, Field(ge=0, le=30)] = Field(
-        0, description="further rounds after those of denoise, by a Kalman smoother: slower, and cleaner"
-    )
-
-    @model_validator(mode="after")
-    def _smoothing_needs_a_model(self) -> Self:
-        if self.smooth and not self.denoise:
-            raise InputError("follows the rounds of training.denoise. Set that too", "smooth")
-        return self
 
 
 class Blended(Architecture, Fitting):

@@ -25,6 +25,7 @@ PLAIN: Settings = {
     "difference": False,
     "log": False,
     "loss": "squared",
+    "denoise": False,
 }
 
 
@@ -78,8 +79,8 @@ class Recipe:
     difference: tuple[int, ...]  # inputs, counted from 0
     log: bool
     loss: str
-    denoise: int
-    smooth: int
+    denoise: bool
+    model_error: float | None  # None for the likeliest
 
     @classmethod
     def of(cls, settings: Settings) -> "Recipe":

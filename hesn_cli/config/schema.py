@@ -9,9 +9,7 @@ from hesn_cli.config.network import SPLIT, Fitting, Network, Settings, Training
 from hesn_cli.config.sources import Data
 from hesn_cli.config.tasks import FreeRun, OneStep, Task
 from hesn_cli.errors import InputError
-from hesn_cli.settings import AnyCase, Count, Natural, NonNegative, Positive, Rate, Section, either
-
-Gain = Annotated[Rate | Annotated[Literal["kalman"], AnyCase], either("kalman or a number above 0 and at most 1")]
+from hesn_cli.settings import AnyCase, Count, Natural, NonNegative, Positive, Section
 
 
 class Forecast(Section):
@@ -21,9 +19,6 @@ class Forecast(Section):
     lead: Annotated[Natural, Field(le=10**12)] = Field(1, description="for one_step: how many samples ahead; may be 0")
     steps: Count | None = Field(None, description="length of each forecast; defaults are chosen for it")
     starts: Count = Field(20, description="number of forecasts, spread over the held-out rows")
-    gain: Gain = Field(
-        1.0, description="for a noisy history: below 1, blend it with the model's predictions; kalman, filter it"
-    )
     bounded: bool = Field(False, description="keep a free run within the range of the training rows")
     threshold: Positive = Field(0.4, description="the error, in standard deviations, that ends the valid time")
     horizons: list[Count] | None = Field(None, description="steps over which to report MSE and RMSE")

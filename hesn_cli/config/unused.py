@@ -27,6 +27,8 @@ Found = Iterator[tuple[str, Unused]]
 def unused(config: Fit) -> dict[str, Unused]:
     """The settings that `config` gives and that have no effect, by dotted key."""
     found = dict(_in_model(config.model))
+    if not (config.training.denoise or config.model.blend):
+        found |= dict(_given(config.training, "training", "model_error", "it is for training.denoise: true"))
     if isinstance(config, Config):
         found |= dict(_in_forecast(config)) | dict(_in_data(config))
     return found
@@ -65,9 +67,9 @@ def _in_forecast(config: Config) -> Found:
     forecast = config.forecast
     if isinstance(config.task, OneStep):
         reason = "it is for free runs, and forecast.mode is one_step"
-        yield from _given(forecast, "forecast", "gain bounded starts threshold horizons", reason)
+        yield from _given(forecast, "forecast", "bounded starts threshold horizons", reason)
         yield from _given(config.model, "model", "direct", reason)
-        yield from _given(config.training, "training", "denoise smooth", reason)
+        yield from _given(config.training, "training", "denoise model_error", reason)
         if isinstance(config.data, DataFile):
             yield from _given(config.data, "data", "lyapunov_exponent", reason)
         if forecast.lead != 1 or config.data.targets not in (None, config.data.columns):

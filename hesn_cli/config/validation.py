@@ -18,6 +18,7 @@ from hesn_cli.systems import BUILT_IN
 Kind = TypeVar("Kind", bound=Section)
 
 SECTIONS: dict[str, type[Section]] = {"model": Network, "training": Training, "forecast": Forecast, "output": Output}
+REMOVED = ("training.smooth", "forecast.gain")
 SYNONYMS = {
     "rho": "spectral_radius",
     "sr": "spectral_radius",
@@ -60,6 +61,8 @@ def _describe(details: ErrorDetails, values: Any) -> tuple[str, str]:
     key, value, cause = ".".join(path), reprlib.repr(details["input"]), details.get("ctx", {}).get("error")
     systems = list(BUILT_IN)
     match details["type"]:
+        case "extra_forbidden" if key in REMOVED:
+            return key, f"{key} is no longer a setting. Remove it: hesn filters noise by itself where that helps."
         case "extra_forbidden":
             return key, f"{key} is not a setting. {_other_key(path, values.get('data'))}"
         case "missing" | "union_tag_not_found":

@@ -14,16 +14,17 @@ class Histories:
 
     inputs: np.ndarray  # (origin, time, input)
     covariates: np.ndarray  # (origin, time + step, covariate)
+    lengths: np.ndarray  # (origin): how many of the last rows are no such repeats
 
     def __len__(self) -> int:
         return len(self.inputs)
 
     def __getitem__(self, origins: slice | np.ndarray) -> "Histories":
-        return Histories(self.inputs[origins], self.covariates[origins])
+        return Histories(self.inputs[origins], self.covariates[origins], self.lengths[origins])
 
     def last(self, rows: int) -> "Histories":
         first = max(0, self.inputs.shape[1] - rows)
-        return Histories(self.inputs[:, first:], self.covariates[:, first:])
+        return Histories(self.inputs[:, first:], self.covariates[:, first:], np.minimum(self.lengths, rows))
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,7 +108,7 @@ class Recordings:
         times = origins[:, None] + np.arange(-rows, steps if self.covariates.shape[1] else 0)
         times = times.clip(first, end - 1)
         covariates = self.covariates[times] if self.covariates.shape[1] else np.empty((len(origins), rows + steps, 0))
-        return Histories(self.inputs[times[:, :rows]], covariates)
+        return Histories(self.inputs[times[:, :rows]], covariates, np.minimum(origins - first[:, 0], rows))
 
     def futures(self, origins: np.ndarray, steps: int) -> np.ndarray:
         """The targets (origin, step, target) that those forecasts estimate; NaN past the end of the recording."""

@@ -80,7 +80,7 @@ class Test:
     def free_run(
         self, model: Ensemble, histories: Histories, origins: np.ndarray, truth: np.ndarray, intervals: bool = True
     ) -> Predictions:
-        forecast = model.forecast(histories, truth.shape[1], self.settings.gain, self.limits)
+        forecast = model.forecast(histories, truth.shape[1], self.limits)
         spread = take(forecast.deviation, self.scored) if len(model.networks) > 1 and not model.by_median else None
         return self.with_intervals(model, forecast.values, truth, origins, intervals, spread)
 

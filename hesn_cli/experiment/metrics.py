@@ -42,6 +42,7 @@ def measure(name: str, test: Test, model: Ensemble, predictions: Predictions, *,
             name for name, changes in zip(inputs, network.preprocessor.differenced, strict=False) if changes
         ],
         "dt": test.dt,
+        "noise": None if model.noise is None else model.noise[test.scored].tolist(),
     }
     metrics |= (_free_run if isinstance(test.task, FreeRun) else one_step)(test, predictions, others)
     metrics |= _coverage(test, predictions)

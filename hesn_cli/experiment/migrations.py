@@ -1,14 +1,19 @@
 """Turn the contents of older model files into those of today's format. Today's pass through unchanged."""
 
 import json
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from hesn_cli.data.recordings import Recordings
+from hesn_cli.network.ensemble import Ensemble
+from hesn_cli.network.smoother import NoiseModel
 from hesn_cli.network.weights import node_features
 
 Contents = dict[str, Any]
 
+UNSURE = 0.01  # the model error with which such a network filters
 USUAL_WASHOUT = 200  # a saved model of format 1 does not record its own
 
 
@@ -45,3 +50,17 @@ def network(stored: Contents) -> Contents:
             "guard": {},
         }
     )
+
+
+def filtering(model: Ensemble, stamp: Contents, training: Recordings) -> Ensemble:
+    """A run of format 1 could ask for its histories to be filtered, by forecast.gain.
+
+    Its networks now do that themselves.
+    """
+    if stamp["config"]["forecast"].get("gain", 1) == 1 or model.first.preprocessor.differenced.any():
+        return model
+    from hesn_cli.data.denoising import denoised, noise_in
+
+    y = model.first.preprocessor.transform(training)
+    noise = NoiseModel(noise_in(y, denoised(y)), UNSURE)
+    return replace(model, networks=tuple(replace(one, noise=noise) for one in model.networks))

@@ -18,6 +18,7 @@ from hesn_cli.network.lanes import csr_matrix
 from hesn_cli.network.network import Network
 from hesn_cli.network.preprocessing import Preprocessor, Scaling
 from hesn_cli.network.reservoir import Reservoir
+from hesn_cli.network.smoother import NoiseModel
 
 _SIDES = ("inputs", "covariates", "outputs")
 
@@ -68,6 +69,8 @@ def _write_network(group: h5py.Group, network: Network) -> None:
     group["mix"].attrs["columns"] = MIX_COLUMNS
     group.attrs.update(lead=preprocessor.lead, leads=network.leads, ridge=network.ridge, solver=network.solver)
     group.attrs["delay_line"] = reservoir.has_delay_line
+    if network.noise:
+        group.create_group("noise").update(vars(network.noise))
     group.create_group("guard").update({name: value for name, value in vars(guard).items() if value is not None})
 
 
@@ -92,7 +95,7 @@ def _network(stored: dict[str, Any]) -> Network:
     reservoir = Reservoir(
         weights, read("reads", np.int64), read("features", np.int64), len(covariates.mean), bool(stored["delay_line"])
     )
-    guard = Guard(**stored["guard"])
+    guard, noise = Guard(**stored["guard"]), NoiseModel(**stored["noise"]) if "noise" in stored else None
     return Network(
         reservoir,
         preprocessor,
@@ -101,4 +104,5 @@ def _network(stored: dict[str, Any]) -> Network:
         str(stored["solver"]),
         int(stored["leads"]),
         guard,
+        noise,
     )

@@ -10,7 +10,7 @@ from hesn_cli.analysis import exponents
 from hesn_cli.config.schema import Config
 from hesn_cli.data.series import Series
 from hesn_cli.errors import InputError
-from hesn_cli.experiment import folder, hdf5, model_file, ownership, stability
+from hesn_cli.experiment import folder, hdf5, migrations, model_file, ownership, stability
 from hesn_cli.experiment.evaluation import Predictions
 from hesn_cli.experiment.identity import Identity
 from hesn_cli.experiment.layout import DATA, LYAPUNOV, METRICS, MODEL, PREDICTIONS
@@ -49,7 +49,8 @@ class Run:
 
     @cached_property
     def model(self) -> Ensemble:
-        return model_file.read_model(self.folder / MODEL)
+        path = self.folder / MODEL
+        return migrations.filtering(model_file.read_model(path), hdf5.read_stamp(path), self.experiment.training)
 
     @cached_property
     def predictions(self) -> Predictions:

@@ -19,12 +19,16 @@ from hesn_cli.data.series import standard_deviation
 from hesn_cli.errors import InputError
 from hesn_cli.fitting.folds import WIDE, longest_history
 from hesn_cli.network.preprocessing import can_take_logarithms
+from hesn_cli.network.smoother import MAX_BAND, MAX_UNKNOWNS
 
 USUAL_GAIN = 0.35
 CLIP = 0.1  # of the data's range, beyond each end of it
 DRIVEN_CLIP = 3.0  # a covariate may rightly take a system beyond it
 MAX_TAPS = 400
-MAX_DIRECT_OUTPUTS = 200
+MAX_LEADS, MAX_DIRECT_OUTPUTS = 48, 200
+SHARED_ERROR = 0.02  # windows that share a readout and miss less than this in a step are alike enough
+FULL_SIZE = 1500  # nodes of a local network, once smaller ones have settled its other settings
+LEAST_LOCAL_NOISE = 1e-6  # with less, errors grow at the seams between windows
 ROWS_PER_NODE = 30  # that a local network learns from
 
 # A candidate's neighbours have the next value of one setting, up or down.
@@ -153,7 +157,7 @@ class Candidates:
     def transforms(self) -> list[Settings]:
         """Levels or changes, and with or without logarithms."""
         differences: list[bool | list[int]] = [False]
-        if "difference" not in self.given:
+        if not (self.given.get("denoise") or "difference" in self.given):
             if self.drifting.any() and not self.given.get("local"):
                 differences.append((1 + np.flatnonzero(self.drifting)).tolist())
             if (self.drifting.all() or not self.is_reservoir) and (
@@ -220,10 +224,13 @@ class Candidates:
             return []
         size = next(size for size in (4, 3, 2, 1) if self.inputs % size == 0)
         halos = [halo for halo in (6, 19) if 2 * halo < self.inputs] or [2]
-        return [{"units": 600, "gain": 0.35, "noise": 1e-5, "local": {"size": size, "halo": halo}} for halo in halos]
+        return [{"units": 300, "gain": 0.35, "noise": 1e-5, "local": {"size": size, "halo": halo}} for halo in halos]
 
-    def neighbours(self, candidate: Settings, exact: bool = False) -> Iterator[Settings]:
-        """Candidates that differ in one setting, the likeliest gains first. An `exact` fit can gain only digits."""
+    def neighbours(self, candidate: Settings, error: float = 0.0, exact: bool = False) -> Iterator[Settings]:
+        """Candidates that differ in one setting, the likeliest gains first. An `exact` fit can gain only digits.
+
+        Training noise far below the candidate's `error` after one step would change nothing.
+        """
         settings = self.settings(candidate)
         assert settings is not None
         recipe = Recipe.of(settings)
@@ -232,8 +239,8 @@ class Candidates:
         if exact:
             keys.remove("noise") if "noise" in keys else None
         elif not self.is_reservoir:
-            keys += ["delays", "spacing"] if not recipe.is_recurrent else []
-            keys += ["units"] if recipe.layers else []
+            keys += ["delays", "spacing"] if not (recipe.is_recurrent or recipe.local) else []
+            keys += ["units"] if recipe.layers and not recipe.local else []
         if recipe.is_recurrent:
             keys += ["leak", "spectral_radius"]
         if self.is_described:
@@ -241,15 +248,16 @@ class Candidates:
         if recipe.direct and "noise" in keys:
             keys.remove("noise")
         for key in keys:
-            for value in _adjacent(LADDERS[key], (settings | {"gain": USUAL_GAIN} | candidate)[key]):
+            ladder = [rung for rung in LADDERS[key] if key != "noise" or not 0 < rung < error / 20]
+            for value in _adjacent(ladder, (settings | {"gain": USUAL_GAIN} | candidate)[key]):
                 if key != "units" or value <= len(self.data) * (self.inputs if recipe.local else 1) // 2:
                     yield candidate | {key: value}
         if recipe.local and not self.given.get("local"):
             for halo in _adjacent(HALOS, recipe.local.halo):
                 yield candidate | {"local": candidate["local"] | {"halo": halo}}
-        if recipe.local and "shared" not in (self.given.get("local") or {}):
+        if recipe.local and error > SHARED_ERROR and "shared" not in (self.given.get("local") or {}):
             yield candidate | {"local": settings["local"] | {"shared": not recipe.local.shared}}
-        if exact:
+        if exact or (recipe.local and not self.drifting.all()):
             return
         for transform in self.transforms():
             yield candidate | transform
@@ -258,6 +266,64 @@ class Candidates:
                 yield candidate | {"direct": 0 if recipe.direct else self._direct, "noise": 0.0}
             if recipe.direct or not isinstance(self.task, FreeRun):
                 yield candidate | {"loss": "squared" if recipe.loss == "absolute" else "absolute"}
+
+    def enlarged(self, candidate: Settings) -> list[Settings]:
+        """A local network at full size. It fits more closely, so it feels further neighbours, and wants less noise."""
+        larger = candidate | {"units": FULL_SIZE, "gain": max(0.17, candidate.get("gain", USUAL_GAIN))}
+        if local := candidate.get("local"):
+            wider = [halo for halo in HALOS if local["halo"] < halo <= self.inputs // 3]
+            larger["local"] = local | {"halo": min(wider, default=local["halo"])}
+        noise = candidate.get("noise", 0.0)
+        return [larger | {"noise": float(f"{max(LEAST_LOCAL_NOISE, noise / less):.0e}")} for less in (10, 100)]
+
+    def noisy(self) -> list[Settings]:
+        """To be fitted through noise.
+
+        They are small, as each costs many passes, and smooth, as the noise hides detail.
+        """
+        if self.is_reservoir or self.given.get("local"):
+            return [{"denoise": True, "units": 100, "gain": 0.7}]
+        base = {
+            "denoise": True,
+            "units": 100 if self.inputs < 8 else 30,
+            "linear": True,
+            "intercept": True,
+            "gain": 0.7,
+        }
+        delays = _nearest("delays", max(2, 6 / self.inputs))
+        spacing = _nearest("spacing", min(max(1, self.correlation_time / 3), 4))
+        delayed = base | {"delays": delays, "spacing": spacing, "gain": 1.4}
+        if self.covariates:
+            return [
+                base | {"delays": max(2, delays), "gain": 0.35},
+                delayed if spacing > 1 else delayed | {"delays": 3},
+                base,
+            ]
+        return (
+            [base, delayed]
+            if self.inputs > 1
+            else [delayed, delayed | {"delays": 4, "spacing": 1}, base | {"gain": 1.4}]
+        )
+
+    def noisy_neighbours(self, candidate: Settings) -> Iterator[Settings]:
+        for key in "gain", "spacing", "delays", "units", "covariate_scale":
+            ladder = (30, 60, 100, 200, 300) if key == "units" else LADDERS[key]
+            for value in (
+                []
+                if self.is_reservoir and key in ("spacing", "delays")
+                else _adjacent(ladder, (PLAIN | candidate)[key])
+            ):
+                changed = candidate | {key: value}
+                yield changed | {
+                    "bias_scale": 1.5 if changed["gain"] > 2 else 0.6
+                }  # so that steep nodes do not all bend at one place
+
+    def is_exact(self, settings: Settings) -> bool:
+        """Whether the exact fit through noise can take this network."""
+        recipe = Recipe.of(settings)
+        plain = len(recipe.layers) <= 1 and recipe.polynomial == 1 and not (recipe.is_recurrent or recipe.local)
+        unknowns = self.inputs * recipe.features(self.inputs, self.covariates)
+        return plain and unknowns <= MAX_UNKNOWNS and self.inputs * recipe.span <= MAX_BAND
 
     def _with_delays(self, delays: int, spacing: int) -> Settings:
         return {"units": self._units(100), "delays": delays, "spacing": spacing, "linear": True, "intercept": True}
@@ -278,7 +344,7 @@ class Candidates:
         """The leads of a direct readout; 0 where there can be none."""
         if not isinstance(self.task, FreeRun) or self.covariates or self.steps == 1:
             return 0
-        leads = min(self.steps, MAX_DIRECT_OUTPUTS // self.inputs, self.data.typical_length // 4)
+        leads = min(self.steps, MAX_LEADS, MAX_DIRECT_OUTPUTS // self.inputs, self.data.typical_length // 4)
         return leads if leads > 1 else 0
 
 

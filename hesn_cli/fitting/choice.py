@@ -6,6 +6,7 @@ left or a budget of work is spent. The budget is counted and not timed, so the s
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import islice
@@ -14,26 +15,35 @@ import numpy as np
 
 from hesn_cli import progress
 from hesn_cli.config.network import Settings
-from hesn_cli.config.tasks import Task
+from hesn_cli.config.recipe import Recipe
+from hesn_cli.config.tasks import FreeRun, Task
 from hesn_cli.data.recordings import Recordings
 from hesn_cli.errors import DivergedError, HesnError, InputError
-from hesn_cli.fitting.candidates import LADDERS, Candidates
-from hesn_cli.fitting.folds import WIDE, Folds
+from hesn_cli.fitting import noisy
+from hesn_cli.fitting.candidates import LADDERS, SHARED_ERROR, Candidates
+from hesn_cli.fitting.folds import MAX_ROWS, WIDE, Folds
+from hesn_cli.fitting.through_noise import NoisyFit
 from hesn_cli.fitting.validation import Scored, Validation
+from hesn_cli.linalg.factors import CONDITION_LIMIT
 from hesn_cli.linalg.threads import in_parallel
 from hesn_cli.network.ensemble import combined
 
 EXACT = 1e-7  # standard deviations of error after one step. No other family could do much better than this
 CLEAN = 1e-4  # and below this, a blend could only blur the best network
 HOPELESS = math.log(2)  # a candidate is dropped if its error in the first fold is twice the leader's
+NOISELESS = 1e-6  # an error after one step below this leaves no noise worth filtering
+NOISE_MARGIN = 0.05  # a difference of losses that settles whether to go on fitting through noise
+MOSTLY_NOISE = 0.2  # a model error below this shows that the rows are deterministic but for the noise
+MAX_NOISE_WORK = 6.0
+WIDE_BUDGET = 1.0
 BATCH = 4  # candidates that are scored side by side
-BLEND = 7
-BLEND_MARGIN = 0.01  # the best of many candidates is partly the luckiest, so a blend may validate this much worse
+BLEND, PER_FAMILY = 9, 3  # networks in a blend, and those of one kind among them: unlike errors cancel best
+BLEND_MARGIN = 0.03  # the best of many candidates is partly the luckiest, so a blend may validate this much worse
 
 
 def budget(data: Recordings) -> float:
     """The work that a search may take, in rough seconds of one core."""
-    return max(0.6, 1.1 * (len(data) / 1000) ** 0.6) * (2 if data.inputs.shape[1] >= WIDE else 1)
+    return max(0.5, 0.75 * (len(data) / 1000) ** 0.72) if data.inputs.shape[1] < WIDE else WIDE_BUDGET
 
 
 class Search:
@@ -49,33 +59,91 @@ class Search:
     def run(self) -> None:
         candidates = self.candidates
         with progress.task("Choosing the model", round(100 * self._budget)) as self._advance, progress.muted():
-            if candidates.is_reservoir:
-                first = candidates.recurrent()[:1] if not candidates.is_described else [{}]
-                if (
-                    all(layer == 0 for layer in [candidates.given.get("spectral_radius")])
-                    and not candidates.is_described
-                ):
-                    first = candidates.memoryless()
-                if candidates.given.get("local"):
-                    first = [{"noise": 1e-5, "units": 1000}]
-                self.score(candidate | transform for candidate in first for transform in candidates.transforms())
+            if candidates.given.get("denoise"):
+                self._through_noise()
             else:
-                self._families()
-            if not self.ranked:
-                raise (
-                    self._errors[0]
-                    if self._errors
-                    else InputError("no network fits these settings and so few rows.", "model")
-                )
-            self._climb()
+                self._reservoirs() if candidates.is_reservoir else self._families()
+                if not (self._may_be_noisy() and self._through_noise()) and self.ranked:
+                    self._climb()
+                    if self.best.settings["local"] and not self.best.settings["denoise"]:
+                        self.score(candidates.enlarged(self.ranked[0][0]), 1 / CONDITION_LIMIT)
         self._advance = lambda done: None
+        if not self.ranked:
+            raise (
+                self._errors[0]
+                if self._errors
+                else InputError("no network fits these settings and so few rows.", "model")
+            )
+
+    def _reservoirs(self) -> None:
+        """The user has asked for an echo state network, by giving its spectral radius."""
+        candidates = self.candidates
+        if candidates.given.get("local"):
+            first: list[Settings] = [{"noise": 1e-5}]
+        elif candidates.is_described:
+            first = [{}]
+        else:
+            first = (
+                candidates.memoryless() if candidates.given.get("spectral_radius") == 0 else candidates.recurrent()[:1]
+            )
+        self.score(candidate | transform for candidate in first for transform in candidates.transforms())
+
+    def _may_be_noisy(self) -> bool:
+        """A network whose ridge or recurrence the user has given is left plain, as the papers' are."""
+        given, data = self.candidates.given, self.folds.data
+        if not (self.ranked and isinstance(self.folds.task, FreeRun)) or given.keys() & {"denoise", "ridge"}:
+            return False
+        settings = self.candidates.settings({}) or self.best.settings
+        if given.get("difference") or given.get("direct") or Recipe.of(settings).is_recurrent:
+            return False
+        return self.best.first_step > NOISELESS and bool(data.covariates.size or noisy.has_noise_floor(data))
+
+    def _through_noise(self) -> bool:
+        """Add the likeliest network that is fitted through noise.
+
+        Return whether it leads by so much that the search is over.
+        """
+        candidates, folds = self.candidates, self.folds
+        plain, variables = self.best.loss if self.ranked else math.inf, folds.data.inputs.shape[1]
+        first = candidates.noisy()
+        found: list[tuple[Settings, Scored]] = []
+        if (
+            any((settings := candidates.settings(one)) and candidates.is_exact(settings) for one in first)
+            and variables < WIDE
+        ):
+            sample = folds.data.thinned(max(5000, folds.data.covariates.size and MAX_ROWS // variables**2))
+            allowed = min(MAX_NOISE_WORK, 0.5 * (len(sample) * max(variables, 1 + len(sample) // 2500) / 1000) ** 0.95)
+            for candidate, fit in noisy.likeliest(candidates, first, sample, self.seed, allowed):
+                found = [self._scored_through_noise(candidate, fit if sample is folds.data else None)]
+                self._work += noisy.work_of(fit)
+                is_promising = fit.noise.model_error < MOSTLY_NOISE
+                if found[0][1].loss > plain + (HOPELESS if is_promising else NOISE_MARGIN):
+                    break
+        elif variables >= WIDE or not self.ranked:
+            local = [candidate for candidate, scored in self.ranked if scored.settings["local"]]
+            candidate = (local or candidates.local() or [{}])[0] | {
+                "denoise": True,
+                "units": 700,
+                "noise": 0.0,
+                "difference": False,
+            }
+            found = [self._scored_through_noise(candidate, None)] if candidates.settings(candidate) else []
+        self.ranked = sorted(
+            self.ranked + sorted(found, key=lambda pair: pair[1].loss)[:1], key=lambda pair: pair[1].loss
+        )
+        return bool(self.ranked) and self.best.loss < plain - NOISE_MARGIN
+
+    def _scored_through_noise(self, candidate: Settings, fit: NoisyFit | None) -> tuple[Settings, Scored]:
+        settings = self.candidates.settings(candidate)
+        assert settings is not None
+        return candidate, noisy.score(settings, self.folds, self.seed, fit)
 
     def _families(self) -> None:
         candidates = self.candidates
         if candidates.given.get("local"):
             return self.score(candidates.local()[:1] or [{"noise": 1e-5}])
         self.score(candidates.local())
-        if self.ranked and self.best.first_step < 10 * CLEAN:
+        if self.ranked and self.best.first_step < SHARED_ERROR:
             return
         self.score(candidates.memoryless())
         if self.ranked and self.best.first_step < EXACT:
@@ -100,7 +168,9 @@ class Search:
         while self._work < self._budget:
             exact = self.best.first_step < EXACT
             leaders = [
-                pair for pair in self.ranked[: 1 if self.best.first_step < CLEAN else BLEND] if pair[1].forecasts
+                pair
+                for pair in self.ranked[: 1 if self.best.first_step < CLEAN else BLEND]
+                if pair[1].forecasts and not pair[1].settings["denoise"]
             ]
             batch = list(islice(self._untried(leaders, exact), BATCH))
             if not batch:
@@ -111,7 +181,7 @@ class Search:
         self, leaders: list[tuple[Settings, Scored]], exact: bool
     ) -> Iterator[tuple[Settings, Settings, float | None]]:
         for leader, scored in leaders:
-            yield from self._new(self.candidates.neighbours(leader, exact), scored.relative_ridge)
+            yield from self._new(self.candidates.neighbours(leader, scored.first_step, exact), scored.relative_ridge)
 
     def _new(
         self, candidates: Iterable[Settings], hint: float | None
@@ -154,6 +224,8 @@ class Search:
 
     def steady(self, unstable: Scored) -> None:
         """Try a candidate with the training noise that may teach it to damp its errors."""
+        if unstable.settings["denoise"]:
+            return
         candidate = next(candidate for candidate, scored in self.ranked if scored is unstable)
         least = max(unstable.first_step / 100, unstable.settings["noise"])
         noises = [noise for noise in LADDERS["noise"] if noise > least][:2]
@@ -164,10 +236,15 @@ class Search:
     def blend(self, eligible: list[Scored]) -> list[Scored]:
         """The best few, if the median of their forecasts validates about as well as the best alone, or better."""
         best = eligible[0]
-        if self.candidates.is_reservoir or best.first_step < CLEAN:
+        if self.candidates.is_reservoir or best.first_step < CLEAN or best.settings["denoise"]:
             return [best]
-        eligible = [scored for scored in eligible if len(scored.forecasts) == len(best.forecasts)][:BLEND]
-        losses = {size: self.loss_of(eligible[:size]) for size in range(1, len(eligible) + 1, 2)}
+        counts, varied = Counter[tuple[bool, ...]](), []
+        for scored in eligible:
+            counts[family := _family(scored.settings)] += 1
+            if counts[family] <= PER_FAMILY and len(scored.forecasts) == len(best.forecasts):
+                varied.append(scored)
+        eligible = varied[:BLEND]
+        losses = {size: self.loss_of(eligible[:size]) for size in range(1, len(eligible) + 1)}
         return eligible[: max(size for size, loss in losses.items() if loss <= min(losses.values()) + BLEND_MARGIN)]
 
     def loss_of(self, blend: list[Scored]) -> float:
@@ -179,3 +256,7 @@ def history_for(given: Settings) -> int:
     """The rows of history that the user's own settings call for."""
     span = (given.get("delays", 1) - 1) * given.get("spacing", 1) + 1
     return max(given.get("washout", 0), span + 1 if span > 1 else 0)
+
+
+def _family(settings: Settings) -> tuple[bool, ...]:
+    return tuple(bool(settings[key]) for key in ("units", "direct", "spectral_radius", "difference", "log", "denoise"))

@@ -1,52 +1,94 @@
-"""Learn from noisy rows, in rounds: each model cleans the rows for the next."""
+"""Fit through noise where the exact method would be too costly: in rounds, each model cleaning the rows for the next.
+
+The first round has only a Wiener filter. Later ones run the last model along the rows, and filter what it misses.
+The last ones use the ensemble Kalman smoother, which cleans best, but trusts the model and so cannot mend a poor one.
+"""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from hesn_cli.config.recipe import Recipe
-from hesn_cli.data.recordings import Recordings
-from hesn_cli.errors import InputError
-from hesn_cli.fitting.regression import Regression
+from hesn_cli import progress
+from hesn_cli.data.denoising import denoised, noise_in
+from hesn_cli.fitting.regression import Regression, merged
+from hesn_cli.linalg.factors import CONDITION_LIMIT, factor_for
+from hesn_cli.linalg.threads import in_parallel
+from hesn_cli.network import ensemble_kalman
 from hesn_cli.network.network import Network
-from hesn_cli.network.smoothing import followed, smoothed
-from hesn_cli.streams import Stream
+from hesn_cli.network.smoother import NoiseModel
 
-GAIN = 0.1
-NOISE_PER_ROUND = 1.35  # cleaner rows need less regularising noise
-
-
-def through_noise(recipe: Recipe, data: Recordings, beta: float, seed: int) -> Network:
-    """The first round has only a linear filter. Later ones run the last model along the rows and filter what it misses.
-
-    The `smooth` rounds at the end clean best, but they trust the model, and so cannot mend a poor one.
-    """
-    from hesn_cli.data.denoising import denoised, noise_in
-
-    noisy, washout, random = data.inputs, max(1, recipe.washout), Stream.SMOOTHING.of(seed)
-    if recipe.smooth and recipe.difference:
-        raise InputError("smoothing needs levels, not changes. Set training.difference to false.", "training.smooth")
-    cleaned = np.concatenate([denoised(noisy[first:end]) for first, end in data.spans()])
-    for remaining in reversed(range(recipe.denoise + recipe.smooth)):
-        stronger = replace(recipe, noise=recipe.noise * NOISE_PER_ROUND**remaining)
-        rows = replace(data, inputs=cleaned, targets=np.where(np.isnan(data.targets), np.nan, cleaned))
-        network = Regression(stronger, rows, 1, seed).fit([beta])[beta]
-        if not remaining or recipe.difference:
-            continue
-        noise, smooths = noise_in(noisy, cleaned), remaining <= recipe.smooth
-        for first, end in data.spans():
-            u = noisy[first:end]
-            orbit = smoothed(network, u, noise, washout, random) if smooths else _nudged(network, u, washout)
-            if (kept := followed(orbit, u, noise)).any():
-                cleaned[first:end] = np.where(
-                    kept, orbit if smooths else orbit + denoised(u - orbit), cleaned[first:end]
-                )
-    return network
+NUDGED_ROUNDS, SMOOTHED_ROUNDS, QUICK_ROUNDS = 5, 4, 3
+MODEL_ERROR = 0.0016
+# What cleaning leaves of the noise would be learnt as dynamics. Training noise masks it, and less is needed each round.
+FIRST_NOISE, LAST_NOISE = 0.1, 0.0013  # as shares of the measurement noise
+RIDGE = 1e-9  # of the rows times the variance of the noise
+STRETCH = 2500  # rows that are cleaned as one job
+SETTLING = 100  # rows before a stretch, in which a filter finds the orbit
 
 
-def _nudged(network: Network, u: np.ndarray, washout: int) -> np.ndarray:
-    """The rows, drawn toward the model's own dynamics after the first `washout`."""
-    scaling = network.preprocessor.inputs
-    workspace = network.synchronised(Recordings.of(u).histories(np.array([washout]), washout, 1))
-    outputs = workspace.nudge(network.readout, scaling.transform(u[washout:])[:, :, None], GAIN)
-    return np.vstack([u[:washout], scaling.inverse_transform(outputs[:, :, 0])])
+class CleaningRounds:
+    """Fits at once. A `quick` fit, for validation, stops before the costly rounds."""
+
+    def __init__(self, regression: Regression, ridge: float | None, *, quick: bool = False) -> None:
+        self.regression = self._noisy = regression
+        data, d = regression.data, regression.reservoir.variables
+        self._y = regression.inputs[:, :d]
+        self._cleaned = np.concatenate([denoised(self._y[first:end]) for first, end in data.spans()])
+        deviation = noise_in(self._y, self._cleaned)
+        self.noise, level = NoiseModel(deviation, regression.recipe.model_error or MODEL_ERROR), float(deviation.mean())
+        least = 1.2 * regression.squared_norm / CONDITION_LIMIT  # the training noise regularises; less would need QR
+        self.beta = max(least, RIDGE * regression.rows * level**2) if ridge is None else ridge
+        shares = np.geomspace(FIRST_NOISE, LAST_NOISE, 1 + NUDGED_ROUNDS + SMOOTHED_ROUNDS)
+        shares = shares[: 1 + QUICK_ROUNDS] if quick else shares
+        with progress.task("Fitting through the noise", len(shares)) as advance, progress.muted():
+            for index, share in enumerate(shares):
+                if index:
+                    self._clean(smooth=index > NUDGED_ROUNDS)
+                self.regression = regression.on(self._cleaned, share * level)
+                self.readout = self.regression.fit([self.beta])[self.beta].readout
+                advance(1)
+
+    @property
+    def network(self) -> Network:
+        return self.network_with(self.readout)
+
+    def network_with(self, readout: np.ndarray) -> Network:
+        return self.regression.guarded(
+            replace(self.regression.network(readout, self.beta, "ensemble"), noise=self.noise)
+        )
+
+    def readouts_without(self, blocks: np.ndarray) -> list[np.ndarray]:
+        """For each block of rows, the readout that the cleaned rows of the others give."""
+        regression, readouts = self.regression, []
+        by_block = regression.factors(factor_for(self.beta, regression.squared_norm), blocks)
+        for left_out in by_block:
+            readouts.append(
+                regression.readout(merged([factors for factors in by_block if factors is not left_out]), self.beta)
+            )
+        return readouts
+
+    def _clean(self, smooth: bool) -> None:
+        regression = self._noisy
+        reservoir, washout = regression.reservoir, max(1, regression.recipe.washout, regression.recipe.span)
+        spans = [span for span in regression.data.spans() if span[1] - span[0] > 2 * washout]
+        stretches = [
+            (max(first, at - SETTLING - washout), at, min(end, at + STRETCH))
+            for first, end in spans
+            for at in range(first, end, STRETCH)
+        ]
+        cleaned = self._cleaned.copy()
+
+        def clean(begin: int, first: int, end: int) -> None:
+            rows, y = regression.inputs[begin:end], self._y[begin:end]
+            if smooth:
+                orbit = ensemble_kalman.smoothed(reservoir, self.readout, self.noise, rows, washout)
+            else:
+                orbit = ensemble_kalman.nudged(reservoir, self.readout, rows[None], washout)[0]
+            if (kept := ensemble_kalman.kept_track(orbit, y, self.noise.deviation)).any():
+                orbit = orbit if smooth else orbit + denoised(np.where(kept, y - orbit, 0))
+                cleaned[first:end] = np.where(kept, orbit[first - begin :], cleaned[first:end])
+
+        in_parallel([partial(clean, *stretch) for stretch in stretches])
+        self._cleaned = cleaned
+        self.noise = replace(self.noise, deviation=noise_in(self._y, cleaned))

@@ -30,6 +30,8 @@ def _network(recipe: Recipe) -> str:
         clauses.append("learns " + " of ".join(name for name, used in parts.items() if used))
     if recipe.direct > 1:
         clauses.append(f"reads out {recipe.direct} steps at once")
+    if recipe.denoise:
+        clauses.append("filters the noise out of each history")
     if not clauses:
         return kind
     *others, last = clauses

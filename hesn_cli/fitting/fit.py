@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -16,9 +16,9 @@ from hesn_cli.config.schema import Fit, as_sections
 from hesn_cli.config.tasks import FreeRun, Task
 from hesn_cli.data.recordings import Recordings
 from hesn_cli.errors import InputError
+from hesn_cli.fitting import noisy
 from hesn_cli.fitting.candidates import Candidates
 from hesn_cli.fitting.choice import CLEAN, Search, history_for
-from hesn_cli.fitting.cleaning import through_noise
 from hesn_cli.fitting.description import describe
 from hesn_cli.fitting.folds import MAX_ROWS, Fold, Folds
 from hesn_cli.fitting.regression import Regression
@@ -41,6 +41,11 @@ MAX_UNSTABLE = 6  # networks that are tried and found unstable, before the best 
 class Fitted:
     model: Ensemble
     networks: list[Settings]  # with nothing left open: one for each network of the blend
+
+
+class Chosen(NamedTuple):
+    settings: Settings
+    network: Network | None = None  # if it had to be fitted in the choosing
 
 
 def fit(data: Recordings, task: Task, config: Fit) -> Fitted:
@@ -111,7 +116,9 @@ def validate(data: Recordings, task: Task, config: Fit) -> tuple[Folds, list[tup
 
     def score(index: int, settings: Settings, seed: int) -> None:
         with progress.muted():
-            scored[index] = Validation(settings, folds, seed).score()
+            scored[index] = (
+                noisy.score(settings, folds, seed) if settings["denoise"] else Validation(settings, folds, seed).score()
+            )
 
     with progress.task("Validating"):
         in_parallel([partial(score, index, *job) for index, job in enumerate(jobs)])
@@ -154,8 +161,8 @@ def _check(data: Recordings, task: Task, config: Fit) -> None:
         raise InputError(
             "with a lead of 0, a target cannot be an input too. Leave it out of data.columns.", "forecast.lead"
         )
-    if given["denoise"] and (not isinstance(task, FreeRun) or data.covariates.size):
-        raise InputError("training.denoise is for free runs with no covariates.", "training.denoise")
+    if given.get("denoise") and not isinstance(task, FreeRun):
+        raise InputError("training.denoise is for free runs.", "training.denoise")
     if given.get("direct") and not isinstance(task, FreeRun):
         raise InputError("model.direct is for free runs.", "model.direct")
 
@@ -163,28 +170,28 @@ def _check(data: Recordings, task: Task, config: Fit) -> None:
 def _only_candidate(data: Recordings, task: Task, given: Settings) -> Settings | None:
     """The settings, if the given ones leave nothing to choose."""
     candidates = Candidates(data, task, given, 1)
+    if candidates.is_described and given.get("denoise"):
+        return {"ridge": "auto"} | (candidates.settings({}) or {})
     if not (candidates.is_described and "ridge" in given) or len(candidates.transforms()) > 1:
         return None
     settings = candidates.settings({})
     return settings if not any(candidates.settings(other) != settings for other in candidates.neighbours({})) else None
 
 
-def _choose(
-    data: Recordings, task: Task, given: Settings, seed: int, blend: bool
-) -> list[tuple[Settings, Network | None]]:
+def _choose(data: Recordings, task: Task, given: Settings, seed: int, blend: bool) -> list[Chosen]:
     """The settings of each network, and the network itself if it had to be fitted to test its stability."""
     if only := _only_candidate(data, task, given):
-        return [(only, None)]
+        return [Chosen(only)]
     search = Search(data, task, given, seed)
     search.run()
     if search.candidates.is_described:
-        return [(search.best.settings, None)]
+        return [Chosen(search.best.settings, search.best.network if search.folds.data is data else None)]
     networks: dict[Scored, Network] = {}
     failures: dict[Scored, int] = {}  # the step at which the first long run of an unstable network failed
     while eligible := [scored for _, scored in search.ranked if scored.forecasts and scored not in failures]:
         chosen = search.blend(eligible) if blend else eligible[:1]
         if not (untested := [scored for scored in chosen if scored not in networks]):
-            return [(scored.settings, networks[scored]) for scored in chosen]
+            return [Chosen(scored.settings, networks[scored]) for scored in chosen]
         if (
             len(failures) >= MAX_UNSTABLE
             and chosen[0] not in networks
@@ -192,13 +199,15 @@ def _choose(
         ):
             break
         for scored in untested:
-            networks[scored] = _fit_one(scored.settings, data, task, seed)
+            networks[scored] = (search.folds.data is data and scored.network) or _fit_one(
+                scored.settings, data, task, seed
+            )
             if step := _first_failure(networks[scored], search.folds):
                 failures[scored] = step
                 if scored.first_step < CLEAN and len(failures) < MAX_UNSTABLE:
                     search.steady(scored)
     steadiest = max(failures, key=failures.__getitem__)
-    return [(steadiest.settings, networks[steadiest])]
+    return [Chosen(steadiest.settings, networks[steadiest])]
 
 
 def _first_failure(network: Network, folds: Folds) -> int | None:
@@ -217,10 +226,18 @@ def _first_failure(network: Network, folds: Folds) -> int | None:
 
 
 def _fit_one(settings: Settings, data: Recordings, task: Task, seed: int) -> Network:
-    recipe, beta = Recipe.of(settings), settings["ridge"]
-    if recipe.denoise:
-        return through_noise(recipe, data, beta, seed)
-    return Regression(recipe, data, task.lead, seed).fit([beta])[beta]
+    if settings["denoise"]:
+        return noisy.fit_through_noise(settings, data, seed).network
+    return Regression(Recipe.of(settings), data, task.lead, seed).fit([settings["ridge"]])[settings["ridge"]]
+
+
+def noise_filter(model: Ensemble) -> Network:
+    """The model's network that was fitted through noise; or else one that is fitted so now, on its training rows."""
+    if model.filtering:
+        return model.filtering
+    if not (model.training and model.first.preprocessor.can_run_free):
+        raise InputError("denoising needs a model that runs free, and that was stored with its training rows.")
+    return fit(model.training, FreeRun(), Fit.model_validate({"training": {"denoise": True}})).model.first
 
 
 def _model(networks: list[Network], settings: list[Settings], data: Recordings, task: Task, config: Fit) -> Ensemble:

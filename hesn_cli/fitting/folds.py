@@ -18,6 +18,8 @@ MAX_HISTORY = 200
 MAX_DRIVEN_HISTORY = 50  # a driven system is often simulated from a few initial rows
 WIDE = 12  # with this many variables, one forecast is itself an average, and costly
 WORST = 10.0  # standard deviations: the error of a failed forecast, and the most that any counts for
+LONG_LEAD = 48
+OFF_TRACK = 1.6  # two unrelated points of an attractor are about 1.4 times as far apart as one is from the middle
 FINEST = 1e-16
 
 
@@ -52,7 +54,7 @@ class Folds:
         self.sigma = np.array([standard_deviation(_measured(column)[:, None])[0] for column in data.targets.T])
         self.steps = 1
         if isinstance(task, FreeRun):
-            longest = MAX_STEPS if data.inputs.shape[1] < WIDE else MAX_STEPS // 2
+            longest = MAX_STEPS if data.inputs.shape[1] < WIDE else MAX_STEPS // 5
             self.steps = max(
                 1, min(task.steps or longest, longest, len(data) // (2 * BLOCKS), data.typical_length - self.history)
             )
@@ -76,7 +78,7 @@ class Folds:
     def _origins_wanted(self) -> int:
         """Short forecasts are cheap, and their errors vary much, so there are more of them."""
         if (variables := self.data.inputs.shape[1]) >= WIDE:
-            return min(8, math.ceil(96 / variables))
+            return min(8, math.ceil(200 / variables))
         return 8 * min(12, max(1, round(300 / self.steps)))
 
     def segments(self, reach: int) -> np.ndarray:
@@ -97,8 +99,20 @@ class Folds:
 
         On a noisy record, the errors at all steps are alike, and this ranks forecasts as their MAE does. On a clean
         chaotic one they grow exponentially, and it ranks them as their valid time does, even past the horizon.
+
+        Once a chaotic forecast has lost track, it errs more than the mean would, and rightly so. So at long leads, an
+        error counts as no more than the mean's, unless it is too large to be that of a forecast on the attractor.
         """
-        return np.log(self.errors(fold, forecasts) + FINEST).mean(axis=-1)
+        errors = self.errors(fold, forecasts)
+        if errors.shape[-1] > LONG_LEAD:
+            late, unskilled = errors[..., LONG_LEAD:], self._error_of_the_mean
+            errors[..., LONG_LEAD:] = np.minimum(late, np.maximum(unskilled, late / OFF_TRACK))
+        return np.log(errors + FINEST).mean(axis=-1)
+
+    @cached_property
+    def _error_of_the_mean(self) -> float:
+        targets = self.data.targets
+        return float(np.nanmean(np.abs(targets - np.nanmedian(targets, axis=0)) / self.sigma))
 
 
 def _measured(column: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@
 network with a linear path runs free: then W_0 repeats the last row, so that what is learnt is the increment.
 """
 
+import copy
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -75,6 +76,16 @@ class Regression:
         self._weights: np.ndarray | None = None
         if recipe.loss == "absolute":
             self._weights = self._toward_absolute_errors()
+
+    def on(self, rows: np.ndarray, noise: float) -> "Regression":
+        """The same free-run regression on other `rows` (row, variable), in the network's units and with this
+        training noise.
+        """
+        other, windows = copy.copy(self), self.reservoir.windows
+        other.inputs = self.inputs.copy()
+        other.inputs[:, : rows.shape[1]] = rows + noise * Stream.TRAINING_NOISE.of(0).standard_normal(rows.shape)
+        other.targets = self.data.shifted(rows, 1).reshape(len(rows), windows, -1)
+        return other
 
     @cached_property
     def origin(self) -> np.ndarray:
@@ -192,7 +203,14 @@ class Regression:
         network = self.network(
             self._refined(readout, beta) if refine else readout, beta, REFINED if refine else factors[0].name
         )
-        if not self._is_deterministic(network):
+        return self.guarded(network) if self._is_deterministic(network) else network
+
+    def guarded(self, network: Network) -> Network:
+        """For a network that has learnt the dynamics: its free runs fail if they freeze.
+
+        A covariate may rightly calm them.
+        """
+        if self.reservoir.covariates or not self.recipe.layers:
             return network
         u = self.inputs[: 50 * CHUNK]
         return replace(
@@ -218,6 +236,15 @@ class Regression:
             self.preprocessor.differenced, 0, self.inputs[times]
         )
         return bool(np.linalg.norm(self._errors(network, times, features)) < DETERMINISTIC * np.linalg.norm(steps))
+
+
+def merged(parts: list[Factors]) -> Factors:
+    """The factors of the rows of all the parts together."""
+    total = [factor.copy() for factor in parts[0]] if len(parts) > 1 else parts[0]
+    for part in parts[1:]:
+        for factor, other in zip(total, part, strict=True):
+            factor.merge(other)
+    return total
 
 
 def _add(factors: Factors, rows: np.ndarray) -> None:

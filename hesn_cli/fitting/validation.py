@@ -9,7 +9,7 @@ import numpy as np
 from hesn_cli.config.network import Settings
 from hesn_cli.config.recipe import Recipe
 from hesn_cli.fitting.folds import WORST, Fold, Folds
-from hesn_cli.fitting.regression import Factors, Regression
+from hesn_cli.fitting.regression import Factors, Regression, merged
 from hesn_cli.linalg.factors import CONDITION_LIMIT, EPSILON, Factor, Gram, IllConditionedError, QRFactor
 from hesn_cli.network.network import Network
 from hesn_cli.network.preprocessing import Preprocessor, Scaling
@@ -17,6 +17,7 @@ from hesn_cli.network.preprocessing import Preprocessor, Scaling
 LARGE = 1500  # features. A larger network is validated on the last block alone, as each costs a factor's memory
 COARSE = 3  # powers of ten between the ridges that are tried first
 NEAR_TIE = 0.002  # of losses this close, that with the larger ridge is the safer
+PRECISE, PRECISE_TIE = -5.0, 0.1  # below such a loss, only digits are at stake, and a tie is wider
 MAX_WALK = 4
 
 
@@ -28,6 +29,7 @@ class Scored:
     first_step: float = math.inf  # the error after one step, in standard deviations
     relative_ridge: float | None = None  # β / ‖X‖²
     work: float = 0.0  # roughly the seconds of one core that it took; counted, so that the choice does not vary
+    network: Network | None = None  # on all the rows of the folds, where scoring had to fit that anyway
 
     @property
     def loss(self) -> float:
@@ -40,13 +42,16 @@ class Validation:
     def __init__(self, settings: Settings, folds: Folds, seed: int) -> None:
         self.settings, self.folds = settings, folds
         self.regression = Regression(Recipe.of(settings), folds.data, folds.task.lead, seed)
-        self.used = folds.folds[: 1 if self.regression.reservoir.features > LARGE else None]
+        reservoir = self.regression.reservoir
+        self.used = folds.folds[: 1 if reservoir.features > LARGE or reservoir.windows > 1 else None]
         self._segments: dict[type[Factor], list[Factors]] = {}
         self._without: dict[tuple[type[Factor], int], Factors] = {}
         self._forecasts: dict[tuple[float, int], np.ndarray] = {}
         self._losses: dict[tuple[float, int], float] = {}
         self._preprocessors: dict[int, Preprocessor] = {}
         self._work = 2e-3
+        if self.regression.recipe.loss == "absolute":  # its first fit has been made already
+            self._work += self._pass_work(Gram) + len(folds.data) * self._step_work
 
     def score(self, hint: float | None = None, bar: float = math.inf) -> Scored:
         """Search the ridge, near `hint` times ‖X‖² if that is given.
@@ -59,6 +64,8 @@ class Validation:
         elif hint is None:
             beta = self._coarse_search()
         else:
+            if self.regression.recipe.local and self.regression.recipe.noise:
+                hint = max(hint, 3.2 / CONDITION_LIMIT)
             beta = self._best(self._around(_power_of_ten(hint * self.regression.squared_norm)), first)
         if (loss := self._loss(beta, first)) > bar:
             return Scored(self.settings | {"ridge": beta}, [loss], work=self._work)
@@ -86,20 +93,26 @@ class Validation:
             self.folds.errors(self.used[0], self._forecasts[beta, self.used[0].block])[0] for beta in accurate
         ]
         improving = best == accurate[-1] or first_steps[-1] < 0.7 * min(first_steps[:-1])
-        return self._best(ladder, self.used[:1]) if improving else best
+        is_field = self.regression.recipe.local and self.regression.recipe.noise
+        return self._best(ladder, self.used[:1]) if improving and not is_field else best
 
     def _around(self, beta: float) -> list[float]:
         """Where the fit is nearly exact, the loss changes slowly with the ridge, and the steps are longer."""
         relative = beta / self.regression.squared_norm
         step = 10 if relative > 1e-10 else 100
         nearby = [ridge for ridge in (beta * step, beta / step) if 1e-4 * EPSILON**2 < ridge / beta * relative < 1e3]
+        if (
+            self.regression.recipe.local and self.regression.recipe.noise
+        ):  # the noise regularises, and QR would cost thrice
+            nearby = [ridge for ridge in nearby if ridge * CONDITION_LIMIT > self.regression.squared_norm]
         return [beta, *map(_power_of_ten, nearby)]
 
     def _best(self, ridges: list[float], folds: list[Fold]) -> float:
         for fold in folds:
             self._forecast(ridges, fold)
         losses = {beta: self._loss(beta, folds) for beta in ridges}
-        return max(beta for beta in ridges if losses[beta] <= min(losses.values()) + NEAR_TIE)
+        tie = NEAR_TIE if min(losses.values()) > PRECISE else PRECISE_TIE
+        return max(beta for beta in ridges if losses[beta] <= min(losses.values()) + tie)
 
     def _loss(self, beta: float, folds: list[Fold]) -> float:
         for fold in folds:
@@ -149,21 +162,17 @@ class Validation:
             segments = np.where(segments % 2, -1, segments // 2)
         if kind not in self._segments:
             self._segments[kind] = regression.factors(kind, segments)
-            width = regression.reservoir.features + regression.targets.shape[2]
-            self._work += regression.rows * width**2 * (2.5e-11 if kind is Gram else 8e-11)
-            self._work += (
-                len(regression.data)
-                * self._step_work
-                / (regression.recipe.stride if regression.reservoir.memory == 1 else 1)
-            )
+            self._work += self._pass_work(kind)
         if (kind, fold.block) not in self._without:
             kept = [self._segments[kind][index] for index in np.unique(segments[~left_out & (segments >= 0)])]
-            merged = [factor.copy() for factor in kept[0]] if len(kept) > 1 else kept[0]
-            for others in kept[1:]:
-                for factor, other in zip(merged, others, strict=True):
-                    factor.merge(other)
-            self._without[kind, fold.block] = merged
+            self._without[kind, fold.block] = merged(kept)
         return self._without[kind, fold.block]
+
+    def _pass_work(self, kind: type[Factor]) -> float:
+        regression = self.regression
+        width = regression.reservoir.features + regression.targets.shape[2]
+        driven = len(regression.data) / (regression.recipe.stride if regression.reservoir.memory == 1 else 1)
+        return regression.rows * width**2 * (2.5e-11 if kind is Gram else 8e-11) + driven * self._step_work
 
     @property
     def _step_work(self) -> float:

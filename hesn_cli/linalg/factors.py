@@ -13,6 +13,7 @@ from scipy.linalg import lapack, lstsq
 
 from hesn_cli.linalg import gram
 from hesn_cli.linalg.householder import absorb
+from hesn_cli.linalg.routines import posv
 from hesn_cli.linalg.threads import one_thread
 
 EPSILON = float(np.finfo(float).eps)
@@ -21,6 +22,7 @@ EPSILON = float(np.finfo(float).eps)
 # acts like changing β by under 1%, and the minimum is reached to about five digits.
 CONDITION_LIMIT = 1e14
 
+SMALL = 800  # features, below which one call to LAPACK beats a factorisation on several threads
 LOST = 1e-6 * EPSILON**2  # a smaller β / ‖X‖² is lost in rounding
 
 
@@ -81,9 +83,20 @@ class Gram(Factor):
     def squared_norm(self) -> float:
         return float(self.matrix.diagonal()[: self.features].sum())
 
-    def _regularise(self, matrix: np.ndarray, ridge: float) -> None:
+    def solve(self, ridge: float, *, last: bool = False) -> np.ndarray:
         if self.squared_norm > 4 * CONDITION_LIMIT * ridge:  # the choice of factor went by the first rows alone
             raise IllConditionedError
+        if (n := self.features) >= SMALL:
+            return super().solve(ridge, last=last)
+        normal, solution = self.matrix[:n, :n].copy(order="F"), self.matrix[:n, n:].copy(order="F")
+        normal.flat[:: n + 1] += ridge
+        with one_thread():
+            failed = posv(b"U", n, solution.shape[1], normal, solution, 0)
+        if failed:
+            raise IllConditionedError
+        return solution.T
+
+    def _regularise(self, matrix: np.ndarray, ridge: float) -> None:
         shift = np.full(len(matrix), ridge)
         shift[self.features :] = 1 + np.trace(matrix)  # keeps the corner YᵀY, which is not needed, definite
         matrix[np.diag_indices_from(matrix)] += shift

@@ -12,7 +12,7 @@ from scipy.linalg import blas, lapack
 from hesn_cli.linalg.routines import gemm, syrk
 from hesn_cli.linalg.threads import in_parallel, one_thread, threaded_syrk_is_repeatable
 
-LARGE = 2000  # columns
+SMALL, LARGE = 500, 2000  # columns
 _BLOCK = 128
 
 
@@ -26,10 +26,14 @@ def add(gram: np.ndarray, rows: np.ndarray, sign: float = 1.0) -> None:
         gemm(b"N", b"T", first, len(own), len(rows), sign, x, own, 1.0, gram[:, first:end])
         syrk(b"U", b"N", len(own), len(rows), sign, own, 1.0, gram[first:, first:end])
 
+    if size < SMALL:
+        with one_thread():
+            syrk(b"U", b"N", size, len(rows), sign, x, 1.0, gram)
+        return
     if size >= LARGE and threaded_syrk_is_repeatable():
         return panel(0, size)
     # BLAS's own threads spin long after their work is done, which would hold up whatever follows a small job.
-    panels = 1 if size < 500 else 4
+    panels = 4
     edges = [24 * round(size * (index / panels) ** 0.5 / 24) for index in range(panels)]  # equal areas
     in_parallel([partial(panel, first, end) for first, end in pairwise([*edges, size])])
 

@@ -5,6 +5,7 @@ scipy's Python wrappers would copy a block, and hold the GIL, so that no other t
 
 import ctypes
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numba.extending import get_cython_function_address
@@ -12,11 +13,19 @@ from numba.extending import get_cython_function_address
 Argument = bytes | int | float | np.ndarray
 
 
-def _routine(library: str, name: str) -> Callable[..., None]:
-    """It takes Fortran's arguments, without the leading dimension that follows each matrix."""
-    address = get_cython_function_address(f"scipy.linalg.cython_{library}", name)
-    function = ctypes.CFUNCTYPE(None)(address)
-    return lambda *arguments: function(*(part for argument in arguments for part in _passed(argument)))
+def _routine(library: str, name: str) -> Callable[..., int]:
+    """It takes Fortran's arguments, without the leading dimension that follows each matrix.
+
+    If the last of them is an int, as LAPACK's INFO is, the routine returns what that has become.
+    """
+    function = ctypes.CFUNCTYPE(None)(get_cython_function_address(f"scipy.linalg.cython_{library}", name))
+
+    def call(*arguments: Argument) -> int:
+        passed: list[Any] = [part for argument in arguments for part in _passed(argument)]
+        function(*passed)
+        return int(passed[-1]._obj.value)
+
+    return call
 
 
 def _passed(argument: Argument) -> list[object]:
@@ -29,4 +38,5 @@ def _passed(argument: Argument) -> list[object]:
     return [pointer] if argument.ndim == 1 else [pointer, *_passed(max(argument.strides[1] // 8, len(argument)))]
 
 
-syrk, gemm, tpqrt = _routine("blas", "dsyrk"), _routine("blas", "dgemm"), _routine("lapack", "dtpqrt")
+syrk, gemm = _routine("blas", "dsyrk"), _routine("blas", "dgemm")
+tpqrt, posv = _routine("lapack", "dtpqrt"), _routine("lapack", "dposv")

@@ -7,12 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from hesn_cli.analysis.intervals import ErrorTable
-from hesn_cli.config.schema import Gain
 from hesn_cli.data.recordings import Histories, Recordings
 from hesn_cli.errors import InputError
 from hesn_cli.machine import require_memory
-from hesn_cli.network.network import Network
-from hesn_cli.network.smoothing import filtered
+from hesn_cli.network.network import FILTERED_ROWS, Network
 
 MIN_WASHOUT = 20
 USUAL_HISTORY = 100
@@ -62,6 +60,21 @@ class Ensemble:
         return next(closed, None)
 
     @property
+    def filtering(self) -> Network | None:
+        """The first network that was fitted through noise."""
+        return next((network for network in self.networks if network.noise), None)
+
+    @property
+    def noise(self) -> np.ndarray | None:
+        """Its estimate of the noise: a standard deviation for each variable, in the data's units and at their mean."""
+        if not ((network := self.filtering) and network.noise):
+            return None
+        preprocessor = network.preprocessor
+        mean = preprocessor.inputs.transform(preprocessor.inputs.mean)
+        low, high = preprocessor.estimates(mean + np.array([[-0.5], [0.5]]) * network.noise.deviation, mean)
+        return high - low
+
+    @property
     def named(self) -> Names:
         """The variables' names, or else u1, u2, ... for inputs, c1, ... for covariates and y1, ... for other
         targets.
@@ -76,7 +89,11 @@ class Ensemble:
     @property
     def warm_up(self) -> int:
         """The rows that are read before a forecast, where there are that many."""
-        return max(USUAL_HISTORY, self.washout, *((network.reservoir.memory or 0) + 1 for network in self.networks))
+        return max(
+            FILTERED_ROWS if self.noise is not None else USUAL_HISTORY,
+            self.washout,
+            *((network.reservoir.memory or 0) + 1 for network in self.networks),
+        )
 
     @cached_property
     def history_rows(self) -> int:
@@ -91,21 +108,13 @@ class Ensemble:
     def error_table(self) -> ErrorTable | None:
         return self.errors() if callable(self.errors) else self.errors
 
-    def forecast(
-        self, histories: Histories, steps: int, gain: Gain = 1.0, within: np.ndarray | None = None
-    ) -> Forecast:
+    def forecast(self, histories: Histories, steps: int, within: np.ndarray | None = None) -> Forecast:
         """Run free for `steps` steps. The forecast is kept to `within` (2, variable), if that is given."""
         if not self.first.preprocessor.can_run_free:
             raise InputError("this model cannot run free: it does not predict all of its inputs one step ahead.")
         size = (len(histories) * (len(self.networks) + 3) + 16) * steps * histories.inputs.shape[2]
         require_memory(8.0 * size, "the forecasts", "forecast.steps")
-
-        def forecasts(network: Network) -> np.ndarray:
-            if gain == "kalman":
-                return network.forecast(filtered(network, histories), steps, within=within)
-            return network.forecast(histories, steps, gain, within)
-
-        samples = np.stack([forecasts(network) for network in self.networks])
+        samples = np.stack([network.forecast(histories, steps, within) for network in self.networks])
         return Forecast(combined(samples, self.by_median), samples)
 
     def quantiles(self, forecasts: np.ndarray, levels: np.ndarray, runs_free: bool = True) -> np.ndarray:

@@ -10,7 +10,7 @@ tangent vectors. A single sparse matrix W holds A, W_in and the bias, so that la
 A delay line is a layer like any other, with f the identity. The features that the readout sees are
 products of rows of z.
 
-To add an activation, name it in ACTIVATIONS, write its function, and call it in `_step`.
+To add an activation, name it in ACTIVATIONS, write its function, and call it in `_step` and `activate`.
 Nothing here checks bounds: `Reservoir` and `Network` validate what they pass in.
 """
 
@@ -363,6 +363,22 @@ def drive(arrays: Arrays, samples: np.ndarray, places: np.ndarray, record: np.nd
             _transpose(scratch[: len(factors)], record[t * recorded : (t + 1) * recorded])
 
 
+@inlined
+def _predict(arrays: Arrays, readout: np.ndarray, exact: bool, carry: np.ndarray, out: np.ndarray) -> None:
+    """out (output, lane) = readout (output, feature, 1 or window) times the features."""
+    _, z, scratch, _, factors, bases = arrays
+    lanes, features, shared = z.shape[1], scratch[: len(factors)], readout.reshape(len(readout), -1)
+    _features(z.ravel(), factors, lanes, bases, scratch.ravel())
+    if readout.shape[2] > 1:
+        _read_out_apart(readout, features, out)
+    elif exact:
+        _read_out_exactly(shared, features, carry, out)
+    elif len(shared) <= FEW_OUTPUTS and lanes % WIDTH == 0:
+        _read_out_packs(shared, scratch.ravel(), lanes, out.ravel())
+    else:
+        np.dot(shared, features, out)
+
+
 @kernel
 def run_free(
     arrays: Arrays,
@@ -370,34 +386,23 @@ def run_free(
     exact: bool,
     places: np.ndarray,
     covariates: np.ndarray,
-    gain: float,
     limits: np.ndarray,
     outputs: np.ndarray,
 ) -> None:
-    """Predict each row of `outputs` (time, output, lane), blend in `gain` of what it held, and read it.
+    """Predict each row of `outputs` (time, output, lane), which hold zeros, and read it with its row of `covariates`.
 
-    Each step also reads its row of `covariates` (time, covariate x lane). `limits`, unless empty, are the
-    least and the greatest row that may be read.
+    Those have shape (time, covariate x lane); a prediction that has none is not read. `limits`, unless empty, are
+    the least and the greatest row that may be read.
     """
-    weights, z, scratch, slopes, factors, bases = arrays
-    lanes, flat, spare, features = z.shape[1], z.ravel(), scratch.ravel(), scratch[: len(factors)]
+    weights, z, scratch, slopes, _, bases = arrays
+    lanes, flat, spare = z.shape[1], z.ravel(), scratch.ravel()
     entry = flat[len(flat) - lanes - covariates.shape[1] - len(places) :]
-    known, samples = entry[len(places) :], outputs.reshape(len(outputs), -1)
-    shared, prediction = readout.reshape(len(readout), -1), np.zeros(outputs.shape[1:])
-    predicted, carry = prediction.ravel(), np.zeros(outputs.shape[1:])
+    known, samples, carry = entry[len(places) :], outputs.reshape(len(outputs), -1), np.zeros(outputs.shape[1:])
     for t in range(len(samples)):
+        _predict(arrays, readout, exact, carry, outputs[t])
+        if t == len(covariates):
+            break
         sample = samples[t]
-        _features(flat, factors, lanes, bases, spare)
-        if readout.shape[2] > 1:
-            _read_out_apart(readout, features, prediction)
-        elif exact:
-            _read_out_exactly(shared, features, carry, prediction)
-        elif len(shared) <= FEW_OUTPUTS and lanes % WIDTH == 0:
-            _read_out_packs(shared, spare, lanes, predicted)
-        else:
-            np.dot(shared, features, prediction)
-        for i in range(len(sample)):
-            sample[i], predicted[i] = gain * sample[i] + (1 - gain) * predicted[i], 0.0
         for i in range(limits.shape[1]):
             low, high = limits[0, i], limits[1, i]
             sample[i] = low if sample[i] < low else high if sample[i] > high else sample[i]  # keeps NaN
@@ -405,6 +410,35 @@ def run_free(
         for i in range(covariates.shape[1]):
             known[i] = covariates[t, i]
         _step(weights, flat, spare, lanes, slopes[:bases])
+
+
+@inlined
+def _accumulate(f: Any, weight: float, p: np.ndarray, values: np.ndarray, slopes: np.ndarray) -> None:
+    for i in range(len(p) if weight else 0):
+        value, slope = f(p[i])
+        values[i] += weight * value
+        slopes[i] += weight * slope
+
+
+@kernel
+def activate(mix: np.ndarray, bias: np.ndarray, squared: np.ndarray, p: np.ndarray, features: np.ndarray) -> None:
+    """For a layer with no memory: write its features into the first columns of `features`, and their slopes
+    over `p`.
+    """
+    drive = np.zeros(len(bias))
+    for row in range(len(p)):
+        slopes, values = p[row], features[row]
+        for i in range(len(drive)):
+            drive[i] = slopes[i] + bias[i]
+        for i in range(len(drive)):
+            values[i], slopes[i] = mix[1] * drive[i], mix[1]
+        _accumulate(_tanh, mix[2], drive, values, slopes)
+        _accumulate(_sigmoid, mix[3], drive, values, slopes)
+        _accumulate(_relu, mix[4], drive, values, slopes)
+        _accumulate(_sin, mix[5], drive, values, slopes)
+        for i in range(len(drive)):
+            slopes[i] *= 2 * values[i] if squared[i] else 1.0
+            values[i] *= values[i] if squared[i] else 1.0
 
 
 @kernel

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,16 +12,19 @@ from hesn_cli import progress
 from hesn_cli.data.recordings import Histories, Recordings
 from hesn_cli.errors import InputError
 from hesn_cli.linalg.threads import in_parallel, one_thread
+from hesn_cli.network import ensemble_kalman, smoother
 from hesn_cli.network.driving import CHUNK, Driver
 from hesn_cli.network.guard import Guard, extremes
 from hesn_cli.network.kernels import WIDTH
 from hesn_cli.network.preprocessing import Preprocessor
 from hesn_cli.network.reservoir import Reservoir
+from hesn_cli.network.smoother import DelayMap, NoiseModel, NoisyRows
 from hesn_cli.network.workspace import Workspace
 from hesn_cli.streams import Stream
 
 REFINED = "refined qr"  # the fit is so good that rounding limits it
 LANES = 24  # forecasts and windows that run side by side; more would spill out of the cache
+FILTERED_ROWS = 300  # of a history. Earlier ones say nothing more about its end
 FORGOTTEN = 1e-3  # standard deviations by which the first state may still move an output
 
 
@@ -33,6 +37,7 @@ class Network:
     solver: str  # "cholesky", "qr" or REFINED
     leads: int = 1  # steps that are read out at once. With 1, each is fed back
     guard: Guard = field(default_factory=Guard)
+    noise: NoiseModel | None = None  # if it was fitted through noise. It then filters each history
 
     def __post_init__(self) -> None:
         reservoir, preprocessor = self.reservoir, self.preprocessor
@@ -42,9 +47,7 @@ class Network:
         if self.readout.shape not in shapes or reads != (reservoir.variables, reservoir.covariates):
             raise InputError("the readout, the scaling and the reservoir do not fit together")
 
-    def forecast(
-        self, histories: Histories, steps: int, gain: float = 1.0, within: np.ndarray | None = None
-    ) -> np.ndarray:
+    def forecast(self, histories: Histories, steps: int, within: np.ndarray | None = None) -> np.ndarray:
         """Forecasts (origin, step, variable); NaN from where one fails. They are kept to `within` (2, variable)."""
         forecasts = np.empty((len(histories), steps, self.reservoir.variables))
         lanes = len(histories) * self.reservoir.windows
@@ -54,7 +57,7 @@ class Network:
 
         def forecast(first: int) -> None:
             batch = histories[first : first + together]
-            forecasts[first : first + together] = self.forecast_each([self.readout], batch, steps, gain, within)[0]
+            forecasts[first : first + together] = self.forecast_each([self.readout], batch, steps, within)[0]
             advance(len(batch))
 
         with progress.task("Forecasting", len(histories)) as advance:
@@ -66,15 +69,15 @@ class Network:
         readouts: Sequence[np.ndarray],
         histories: Histories,
         steps: int,
-        gain: float = 1.0,
         within: np.ndarray | None = None,
     ) -> np.ndarray:
         """The forecasts (readout, origin, step, variable) of several readouts, which share one synchronisation."""
         if self.leads > 1:
             return self._direct(readouts, histories, steps, within)
         preprocessor, reservoir = self.preprocessor, self.reservoir
-        inputs, covariates = preprocessor.transform_histories(self._needed(histories, gain))
-        workspace = self._synchronised(inputs, gain)
+        inputs, covariates = preprocessor.transform_histories(histories := self._needed(histories))
+        workspace = Workspace(reservoir, len(histories))
+        workspace.synchronise(self._filtered(inputs, histories.lengths, readouts[0]))
         start = workspace.snapshot()
         seen = extremes(preprocessor.inputs, inputs[:, : reservoir.variables])
         limits = self.guard.limits(seen) if within is None else self._limits_of(within, len(histories))
@@ -129,25 +132,56 @@ class Network:
                 rows = np.concatenate([rows, forecast[:, done - self.leads : done]], axis=1)[
                     :, -histories.inputs.shape[1] :
                 ]
-                so_far = Histories(rows, histories.covariates[:, done : done + rows.shape[1] + 1])
+                so_far = Histories(rows, histories.covariates[:, done : done + rows.shape[1] + 1], histories.lengths)
                 forecast[:, done : done + self.leads] = self._direct([readout], so_far, self.leads, within)[0]
         return forecasts[:, :, :steps]
 
     def synchronised(self, histories: Histories) -> Workspace:
         """The state after reading each history."""
-        return self._synchronised(self.preprocessor.transform_histories(histories)[0], 1.0)
-
-    def _synchronised(self, inputs: np.ndarray, gain: float) -> Workspace:
-        """With a gain below 1, the model filters the second half of each history, which averages out noise."""
-        workspace = Workspace(self.reservoir, inputs.shape[2])
-        plain = len(inputs) if gain == 1 else (len(inputs) + 1) // 2
-        workspace.synchronise(inputs[:plain])
-        if plain < len(inputs):
-            workspace.nudge(self.readout, inputs[plain:], gain)
+        workspace, inputs = (
+            Workspace(self.reservoir, len(histories)),
+            self.preprocessor.transform_histories(histories)[0],
+        )
+        workspace.synchronise(self._filtered(inputs, histories.lengths, self.readout))
         return workspace
 
-    def _needed(self, histories: Histories, gain: float = 1.0) -> Histories:
-        return histories.last(self.reservoir.memory + 1) if self.reservoir.memory and gain == 1 else histories
+    def _needed(self, histories: Histories) -> Histories:
+        if self.noise:
+            return histories.last(FILTERED_ROWS + (self.reservoir.memory or FILTERED_ROWS))
+        return histories.last(self.reservoir.memory + 1) if self.reservoir.memory else histories
+
+    def _filtered(self, inputs: np.ndarray, lengths: np.ndarray, readout: np.ndarray) -> np.ndarray:
+        """Histories (time, variable and covariate, origin) without their noise, if the network was fitted
+        through it.
+        """
+        if not self.noise:
+            return inputs
+        rows, d = inputs.transpose(2, 0, 1).copy(), self.reservoir.variables
+        real = np.arange(rows.shape[1]) >= rows.shape[1] - lengths[:, None]
+        rows[real, :d] = self._cleaned(rows[real], np.ones((real.sum(), d), bool), np.cumsum([0, *lengths]), readout)
+        return rows.transpose(1, 2, 0)
+
+    def denoise(self, data: Recordings) -> np.ndarray:
+        """The clean series (row, variable) that best explains `data`, in its units."""
+        x = self._cleaned(self.preprocessor.transform(data), ~np.isnan(data.targets), data.bounds, self.readout)
+        return self.preprocessor.estimates(x, data.inputs)
+
+    def _cleaned(self, inputs: np.ndarray, measured: np.ndarray, bounds: np.ndarray, readout: np.ndarray) -> np.ndarray:
+        assert self.noise is not None
+        reservoir, lengths = self.reservoir, np.diff(bounds)
+        if DelayMap.suits(reservoir):
+            age = np.arange(len(inputs)) - bounds[:-1].repeat(lengths)
+            return smoother.smoothed(
+                reservoir, readout, self.noise, NoisyRows.of(inputs, measured, age, reservoir.memory or 0)
+            )
+        cleaned = inputs[:, : reservoir.variables].copy()
+        for first, end in pairwise(bounds):
+            washout = reservoir.memory or min(FILTERED_ROWS, end - first) // 4
+            if 0 < washout < end - first:
+                orbit = ensemble_kalman.smoothed(reservoir, readout, self.noise, inputs[first:end], washout)
+                kept = ensemble_kalman.kept_track(orbit, cleaned[first:end], self.noise.deviation)
+                np.copyto(cleaned[first:end], orbit, where=kept)
+        return cleaned
 
     def _limits_of(self, within: np.ndarray, origins: int) -> np.ndarray:
         """Changes have no limits."""

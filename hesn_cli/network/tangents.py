@@ -28,7 +28,7 @@ class Orbit:
     def __init__(self, network: Network, history: Histories, vectors: int) -> None:
         self.network, self.workspace = network, Workspace(network.reservoir, tangents=vectors)
         inputs, self._covariates = network.preprocessor.transform_histories(history)
-        self.workspace.synchronise(self._with_tangents(inputs[:, :, 0]))
+        self.workspace.x[:, 0] = network.synchronised(history).x[:, 0]
         self._tangents = self.workspace.x[:, 1:].transpose(0, 2, 1)
         self._seen = extremes(network.preprocessor.inputs, inputs[:, : network.reservoir.variables])
         self._outputs: list[np.ndarray] = []

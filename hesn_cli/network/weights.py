@@ -22,7 +22,7 @@ def draw(recipe: Recipe, variables: int, covariates: int, seed: int) -> Reservoi
     """The reservoir that `recipe` describes, for data with this many inputs and covariates."""
     reads = windows_on(variables, recipe.local)
     inputs = len(reads) + covariates
-    has_delay_line = recipe.delays > 1 or not recipe.layers
+    has_delay_line = recipe.delays > 1 or recipe.linear or recipe.polynomial > 1 or not recipe.layers
     sizes = [inputs * recipe.span] if has_delay_line else []
     bounds = np.cumsum([0, *sizes, *(layer.units for layer in recipe.layers)])
     nodes = int(bounds[-1])

@@ -72,13 +72,11 @@ class Workspace:
 
         There is a step for each row of `covariates` (time, covariate, run). `readout` is one window's, or every one's.
         """
-        outputs = np.zeros((len(covariates), self.reservoir.variables // self.reservoir.windows, self.lanes))
-        return self._close_loop(readout, covariates, exact, 0.0, limits, outputs)
+        return self._close_loop(readout, covariates, len(covariates), exact, limits)
 
-    def nudge(self, readout: np.ndarray, inputs: np.ndarray, gain: float) -> np.ndarray:
-        """Run free, pulled at each step a share `gain` of the way to `inputs` (time, variable and covariate, run)."""
-        observed, covariates = np.split(inputs, [self.reservoir.variables], axis=1)
-        return self._close_loop(readout, covariates, False, gain, None, self._by_lane(observed))
+    def outputs(self, readout: np.ndarray) -> np.ndarray:
+        """The outputs (variable, run) of the present state."""
+        return self._close_loop(readout, np.empty((0, self.reservoir.covariates, self.runs)), 1, False, None)[0]
 
     def _samples(self, inputs: np.ndarray) -> np.ndarray:
         width = self.reservoir.variables + self.reservoir.covariates
@@ -94,21 +92,19 @@ class Workspace:
         return by_lane
 
     def _close_loop(
-        self,
-        readout: np.ndarray,
-        covariates: np.ndarray,
-        exact: bool,
-        gain: float,
-        limits: np.ndarray | None,
-        outputs: np.ndarray,
+        self, readout: np.ndarray, covariates: np.ndarray, steps: int, exact: bool, limits: np.ndarray | None
     ) -> np.ndarray:
-        reservoir, (_, runs, windows), (steps, size, _) = self.reservoir, self.x.shape, outputs.shape
+        reservoir, (_, runs, windows) = self.reservoir, self.x.shape
+        size = reservoir.variables // windows
         assert readout.shape in ((size, reservoir.features), (reservoir.variables, reservoir.features))
-        assert covariates.shape == (steps, reservoir.covariates, runs)
+        assert covariates.shape[1:] == (reservoir.covariates, runs)
         by_window = np.ascontiguousarray(readout.reshape(-1, size, reservoir.features).transpose(1, 2, 0))
-        known = np.ascontiguousarray(covariates[:, :, self._run]).reshape(steps, reservoir.covariates * self.lanes)
+        known = np.ascontiguousarray(covariates[:, :, self._run]).reshape(
+            len(covariates), reservoir.covariates * self.lanes
+        )
         lane_limits = _NOTHING if limits is None else self._by_lane(limits).reshape(2, -1)
+        outputs = np.zeros((steps, size, self.lanes))
         with one_thread():
-            kernels.run_free(self._arrays, by_window, exact, self._from_outputs, known, gain, lane_limits, outputs)
+            kernels.run_free(self._arrays, by_window, exact, self._from_outputs, known, lane_limits, outputs)
         used = outputs[:, :, : runs * windows].reshape(steps, size, runs, windows)
         return used.transpose(0, 3, 1, 2).reshape(steps, reservoir.variables, runs)

@@ -2,6 +2,8 @@
 
 import csv
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -50,3 +52,21 @@ def write_forecasts(path: Path, series: Series, predictions: Predictions, interv
         for *label, values in zip(*labels.values(), table, strict=True)
     )
     write_csv(path, [*labels, *names], rows, Kind.EXPORT)
+
+
+def write_series(path: Path, series: Series) -> None:
+    """A row for each time, with the inputs and the covariates; and with its recording if there are several."""
+    labels: dict[str, list[str]] = {}
+    lengths = np.diff(series.bounds)
+    if series.labels:
+        labels["recording"] = [as_text(label) for label in np.repeat(series.labels, lengths).tolist()]
+    times = []
+    for first, end in pairwise(series.bounds.tolist()):
+        dates = series.times and replace(series.times, values=series.times.values[first:end])
+        recording = replace(series, u=series.u[first:end], times=dates, breaks=(), labels=())
+        name, texts = stamps.stamps(recording, -1, end - first)
+        times += texts
+    labels[name] = times
+    variables = [*series.inputs, *series.covariates]
+    rows = ([*label, *values.tolist()] for *label, values in zip(*labels.values(), series.u[:, variables], strict=True))
+    write_csv(path, [*labels, *(series.names[index] for index in variables)], rows, Kind.EXPORT)

@@ -35,6 +35,14 @@ def render(metrics: Metrics) -> RenderableType:
     ridge = f"ridge {metrics['ridge']:g}, " if "ridge" in metrics else ""
     if metrics.get("coverage") is not None:
         parts.append(f"The {metrics['interval']:.0%} intervals held {metrics['coverage']:.0%} of the measured values.")
+    if noise := metrics.get("noise"):
+        levels = zip(metrics["variables"], noise, strict=True)
+        each = (
+            ", ".join(f"{name} {value:.3g}" for name, value in levels)
+            if len(noise) <= MAX_VARIABLES
+            else f"{median(noise):.3g}"
+        )
+        parts.append(f"The standard deviation of the measurement noise is estimated as {each}.")
     chosen = [Text(metrics["model"])] if metrics.get("model") else []
     return Group(Text(f"{metrics['name']}: {ridge}{task}", style="bold"), *chosen, "", *parts)
 

@@ -39,7 +39,7 @@ class Store:
             values = json.loads(path.read_bytes())
             if (version := values["format_version"]) <= FORMAT_VERSION:
                 base = Identity(loader.stored(values["config"], path), values["checksum"])
-                held = loader.Draft(values.get("held", values["config"]), str(path)).as_written()
+                held = loader.Draft(values["held"], str(path)).as_written() if "held" in values else base.config
                 return cls(folder, base, held, list(values["keys"]), uuid.UUID(values["token"]).hex)
         except (ValueError, KeyError, TypeError) as error:
             raise InputError(f"{path} is damaged or not part of a sweep ({error}).") from None
