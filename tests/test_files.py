@@ -1,8 +1,6 @@
 """Files laid out as public data is: each is read right, or stopped with the setting that reads it."""
 
 import logging
-import subprocess
-import sys
 from pathlib import Path
 
 import h5py
@@ -263,12 +261,6 @@ def test_an_absent_library_is_named_with_its_extra(monkeypatch, name, extra):
     Path(name).write_text("anything")
     with pytest.raises(InputError, match=rf"pip install 'hesn\[{extra}\]'"):
         files.read(DataFile(file=name))
-
-
-def test_npy_does_not_import_pandas():
-    np.save("a.npy", np.column_stack([0.1 * ROWS, Y]))
-    script = "import sys; from hesn_cli.data import files; files.read(files.DataFile(file='a.npy'))"
-    subprocess.run([sys.executable, "-c", f"{script}; sys.exit('pandas' in sys.modules)"], check=True)
 
 
 @pytest.mark.parametrize(

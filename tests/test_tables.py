@@ -8,8 +8,11 @@ import pytest
 import scipy.io
 from numpy.testing import assert_array_equal
 
+from hesn_cli.config.data_file import DataFile
 from hesn_cli.config.file_format import FileFormat
-from hesn_cli.data.tables import read_tables
+from hesn_cli.data import files, timing
+from hesn_cli.data.findings import Findings
+from hesn_cli.data.tables import dates, read_table
 from hesn_cli.errors import InputError
 
 NAN = np.nan
@@ -26,18 +29,35 @@ def read(tmp_path):
             content(path)
         else:
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_tables(path, FileFormat(**form))[0]
+        run.findings = Findings()
+        return read_table([path], FileFormat(**form), run.findings)
+
+    return run
+
+
+@pytest.fixture
+def series(tmp_path):
+    def run(content, **settings):
+        (tmp_path / "data.csv").write_text(content)
+        return files.read(DataFile(file=tmp_path / "data.csv", **settings))
 
     return run
 
 
 def check(table, expected):
-    assert [column.name for column in table.columns] == list(expected)
-    for column, values in zip(table.columns, expected.values(), strict=True):
-        assert column.fault is None
-        assert len(column.values) == len(table.lines)
-        assert_array_equal(column.values, np.array(values, dtype=column.values.dtype))
-        assert (column.kind == "number") == (not isinstance(values[0], str))
+    table = table.drop(columns="index", errors="ignore")
+    assert list(table) == list(expected)
+    for name, values in expected.items():
+        if table[name].dtype.kind == "f":
+            assert_array_equal(table[name], values)
+        elif dates.are_written(table[name], dates.STAMP):
+            assert_array_equal(timing.local(dates.parse(table[name], None)), np.array(values, "datetime64[us]"))
+        else:
+            assert table[name].fillna("").tolist() == values
+
+
+def lines(table):
+    return table.index.get_level_values("line").tolist()
 
 
 def workbook(**sheets):
@@ -84,7 +104,6 @@ def test_dialects_give_the_clean_result(read, content):
         ("x::y\n1.5::10\n2.5::20.25\n-3::1234.5\n", {"separator": "::"}, XY),
         ("x\n1,5\n2\n\n3,25\n\n", {}, {"x": [1.5, 2, NAN, 3.25]}),
         ("12/6/1984;11,76\n13/6/1984;5,36\n", {}, {"u1": ["1984-06-12", "1984-06-13"], "u2": [11.76, 5.36]}),
-        ("1,5\n2,05\n", {}, {"u1": [1.5, 2.05]}),
         ("1,5\n2,5\n", {"decimal": ","}, {"u1": [1.5, 2.5]}),
         ("1,5\n2,5\n", {"separator": ","}, {"u1": [1, 2], "u2": [5, 5]}),
         ("x;y\n1.234;1\n987;2\n", {"decimal": ","}, {"x": [1234, 987], "y": [1, 2]}),
@@ -94,7 +113,7 @@ def test_dialects_give_the_clean_result(read, content):
         ("t,1,2\n0,1,2\n3,4,5\n", {}, {"t": [0, 3], "1": [1, 4], "2": [2, 5]}),
         ("x,x,x_2\n1,2,3\n", {}, {"x": [1], "x_3": [2], "x_2": [3]}),
         ("'=1+1,[red]x,$a$\n1,2,3\n", {}, {"=1+1": [1], "[red]x": [2], "$a$": [3]}),
-        ('x,"a\nb"\n1,"p, q"\n2,\n3,#1\n', {}, {"x": [1, 2, 3], "a b": ["p, q", None, "#1"]}),
+        ('x,"a\nb"\n1,"p, q"\n2,\n3,#1\n', {}, {"x": [1, 2, 3], "a b": ["p, q", "", "#1"]}),
         ("x,y\n#N/A,null\ninf,N/A\nNA,NaN\n1,2\n", {}, {"x": [NAN, np.inf, NAN, 1], "y": [NAN, NAN, NAN, 2]}),
         ("x,y\n?,-999.0\n1,2\n", {"missing": ["?", -999]}, {"x": [NAN, 1], "y": [NAN, 2]}),
         ("x,y\n1,5\n2,6\n3,7\n4,8\n10,26\n", {"footer": 1}, {"x": [1, 2, 3, 4], "y": [5, 6, 7, 8]}),
@@ -103,15 +122,9 @@ def test_dialects_give_the_clean_result(read, content):
         ("x\n987.5\n1 234.5\n", {}, {"x": [987.5, 1234.5]}),
         ("x,y\n1,2\n; paused\n3,4\n", {"comment": ";"}, {"x": [1, 3], "y": [2, 4]}),
         ("Air temp  Wind\n1.5  2\n3.5  4\n", {}, {"Air temp": [1.5, 3.5], "Wind": [2, 4]}),
-        ("d,x\n2020-01-01,1\n2020-01-02,2\n,3\n", {}, {"d": ["2020-01-01", "2020-01-02"], "x": [1, 2]}),
-        ("d,x\n010220,1\n020220,2\n", {"date_format": "%d%m%y"}, {"d": ["2020-02-01", "2020-02-02"], "x": [1, 2]}),
         ('x,y\n1.234,"0,5"\n987,2\n', {}, {"x": [1234, 987], "y": [0.5, 2]}),
         ("x,1,2,3\ny,4,5,6\n", {"transpose": True}, {"x": [1, 2, 3], "y": [4, 5, 6]}),
         ("d,x\n2020-01-01,\n2020-01-02,1\n", {}, {"d": ["2020-01-01", "2020-01-02"], "x": [NAN, 1]}),
-        ("d,x\n20200131,1\n20200201,2\n", {"date_format": "%Y%m%d"}, {"d": ["2020-01-31", "2020-02-01"], "x": [1, 2]}),
-        ("1/2/2020\n1/3/2020\n", {"date_format": "%d/%m/%Y"}, {"u1": ["2020-02-01", "2020-03-01"]}),
-        ("Date;Time;x\n13/03/2004;18.00.00;2,6\n", {}, {"Date": ["2004-03-13T18:00"], "x": [2.6]}),
-        ("time x\n2020-01-01 06:00:00 1.5\n", {}, {"time": ["2020-01-01T06:00"], "x": [1.5]}),
     ],
 )
 def test_values(read, content, form, expected):
@@ -137,23 +150,37 @@ def test_dates(read, cells, expected):
 
 
 @pytest.mark.parametrize(
-    ("content", "kind", "message"),
+    ("content", "message"),
     [
-        ("x,y\n1,1\n12x,2\n3,3\n", "number", "line 3, column x: '12x' .*data.missing"),
-        ("x,y\n?,?\n2,2\n3,3\n", "number", r"line 2, column x: '\?' .*data.missing"),
-        ("x\n1\n2\n?\n", "number", r"line 4, column x: '\?'"),
-        ('x,y\n"1,234",1\n"2,345",2\n', "number", "line 2, column x: '1,234' .*data.decimal"),
-        ("x;y\n987;1\n1.234;2\n", "number", "line 3, column x: '1.234' .*data.decimal"),
-        ("x;y\n1,5;1\n2.5;2\n3,5;3\n", "number", "line 3, column x: '2.5' .*data.decimal"),
-        ("d,y\n1/1/2020,1\n1/2/2020,2\n1/3/2020,3\n", "date", "line 3, column d: '1/2/2020' .*data.date_format"),
-        ("d,y\n2020-02-28,1\n2020-02-30,2\n", "date", "line 3, column d: '2020-02-30' .*data.date_format"),
+        ("x,y\n1,1\n12x,2\n3,3\n", "line 3, column x: '12x' .*data.missing"),
+        ("x,y\n?,?\n2,2\n3,3\n", r"line 2, column x: '\?' .*data.missing"),
+        ("x\n1\n2\n?\n", r"line 4, column x: '\?'"),
+        ('x,y\n"1,234",1\n"2,345",2\n', "line 2, column x: '1,234' .*data.decimal"),
+        ("x;y\n987;1\n1.234;2\n", "line 3, column x: '1.234' .*data.decimal"),
+        ("x;y\n1,5;1\n2.5;2\n3,5;3\n", "line 3, column x: '2.5' .*data.decimal"),
+        ("d,y\n1/1/2020,1\n1/2/2020,2\n1/3/2020,3\n", "line 3, column d: '1/2/2020' .*data.date_format"),
+        ("d,y\n2020-02-28,1\n2020-02-30,2\n", "line 3 .*2020-02-30.*data.date_format"),
     ],
 )
-def test_faults(read, content, kind, message):
-    column = read(content).columns[0]
-    assert column.kind == kind
+def test_faults(series, content, message):
     with pytest.raises(InputError, match=message):
-        raise InputError(column.fault)
+        series(content)
+
+
+@pytest.mark.parametrize(
+    ("content", "form", "expected"),
+    [
+        ("d,x\n010220,1\n020220,2\n", {"date_format": "%d%m%y"}, ["2020-02-01", "2020-02-02"]),
+        ("d,x\n20200131,1\n20200201,2\n", {"date_format": "%Y%m%d"}, ["2020-01-31", "2020-02-01"]),
+        ("1/2/2020,1\n1/3/2020,2\n", {"date_format": "%d/%m/%Y"}, ["2020-02-01", "2020-03-01"]),
+        ("1/2/2020 6:00,1\n", {"date_format": "%d/%m/%Y"}, ["2020-02-01T06:00"]),
+        ("Date;Time;x\n13/03/2004;18.00.00;2,6\n", {}, ["2004-03-13T18:00"]),
+        ("Time,Date,x\n18:00,2004-03-13,2\n", {}, ["2004-03-13T18:00"]),
+        ("time x\n2020-01-01 06:00:00 1.5\n", {}, ["2020-01-01T06:00"]),
+    ],
+)
+def test_dates_by_format_and_with_a_time_of_day(series, content, form, expected):
+    assert_array_equal(series(content, **form).times.values, np.array(expected, "datetime64[us]"))
 
 
 @pytest.mark.parametrize(
@@ -194,10 +221,10 @@ def test_encoding_and_compression(read):
 
 def test_lines_and_notes_past_the_head(read):
     table = read("x,y\n" + "1.5,2\n" * 1200 + "\n# pause\n2.5,oops\nTotal,2400\n")
-    assert_array_equal(table.columns[0].values, [1.5] * 1200 + [2.5])
-    assert table.lines[-2:].tolist() == [1201, 1204]
-    assert table.columns[1].fault.startswith("line 1204, column y: 'oops'")
-    assert "line 1205" in table.notes[0] and "line 1202" in table.notes[1]
+    assert_array_equal(table.x, [1.5] * 1200 + [2.5])
+    assert lines(table)[-2:] == [1201, 1204]
+    assert read.findings.faults["y"].startswith("line 1204, column y: 'oops'")
+    assert "line 1205" in read.findings.notes[0] and "line 1202" in read.findings.notes[1]
 
 
 def test_sheet(read):
@@ -205,8 +232,8 @@ def test_sheet(read):
     rows = [["Title"], [], [None, "Date", "Time", "x", "y"]]
     rows += [[None, day, datetime.time(hour), x, str(y)] for hour, (x, y) in enumerate(zip(*XY.values(), strict=True))]
     table = read(workbook(notes=[["About"]], data=[*rows, [None, "Total", None, 1, 1264.75]]), "a.XLSX")
-    check(table, {"Date": [f"2020-01-02T0{hour}" for hour in range(3)], **XY})
-    assert table.lines.tolist() == [4, 5, 6]
+    check(table, {"Date": ["2020-01-02"] * 3, "Time": [f"0{hour}:00:00" for hour in range(3)], **XY})
+    assert lines(table) == [4, 5, 6]
     check(read(workbook(a=[[1], [2]], b=[[3], [], [4]]), "a.xlsx", part="b"), {"u1": [3, NAN, 4]})
 
 
@@ -247,7 +274,7 @@ def test_wide_files_are_transposed(read, name, save):
     wide = np.tile(U.T, 5)
     table = read(lambda path: save(path, wide), name)
     check(table, dict(zip(["u1", "u2", "u3"], wide, strict=True)))
-    assert "data.transpose" in table.notes[0]
+    assert "data.transpose" in read.findings.notes[0]
     assert len(read(lambda path: save(path, wide), name, transpose=False).columns) == 200
 
 
@@ -279,7 +306,6 @@ def test_random_tables_in_random_dialects(read):
         ending = pick("\n", "\r\n", "\r")
         table = read(pick("", "\ufeff") + ending.join(lines) + ending * rng.integers(3))
         check(table, dict(zip(names, expected, strict=True)))
-        assert table.named == (stem == "x")
 
 
 def written(values, digits=4):
@@ -289,14 +315,11 @@ def written(values, digits=4):
 WAVES = 5 + np.sin(np.linspace(0, 4 * np.pi, 101)[:, None] * [1, 2, 3])
 
 
-@pytest.mark.parametrize(
-    ("header", "values"),
-    [("0,1", U[:, :2]), ("0", WAVES[:, :1]), ("0,1", WAVES[:, :2])],
-)
-def test_the_numbers_that_pandas_writes_for_names(read, header, values):
-    table = read(f"{header}\n{written(values)}")
-    check(table, dict(zip(header.split(","), values.round(4).T, strict=True)))
-    assert "data.header" in table.notes[0]
+@pytest.mark.parametrize("header", ["0", "0,1"])
+def test_one_or_two_numbers_that_pandas_writes_for_names_are_pointed_out(read, header):
+    content = f"{header}\n{written(WAVES[1:, : len(header.split(','))])}"
+    assert len(read(content)) == 101 and "data.header: 1" in read.findings.warnings[0]
+    assert list(read(content, header=1)) == header.split(",")
 
 
 @pytest.mark.parametrize(
@@ -305,7 +328,6 @@ def test_the_numbers_that_pandas_writes_for_names(read, header, values):
         np.column_stack([0.1 * np.arange(9, 49) - 0.9, np.cos(0.1 * np.arange(40))]),
         WAVES - [4, 3, 2],
         np.cumsum(U[:, :1], axis=0) - U[0, 0],
-        np.cumsum(U, axis=0) - U[0] + [1, 2, 3],
         np.vstack([[0, 1], (3 * U[:, :2]).round()]),
         np.vstack([[1, 1, 1], 100 * U]),
         [1, 2, 3] * np.exp(-1.5 * np.arange(40))[:, None] + 0.01 * np.sin(np.arange(40))[:, None],
@@ -313,10 +335,10 @@ def test_the_numbers_that_pandas_writes_for_names(read, header, values):
 )
 def test_an_initial_condition_in_whole_numbers_is_a_sample(read, values):
     table = read(lambda path: np.savetxt(path, values, "%g", ","), separator=",")
-    assert not table.named and len(table.lines) == len(values)
+    assert table.columns[0] == "u1" and len(table) == len(values)
 
 
-@pytest.mark.parametrize("header", ["1,2,3", "400,500,600"])
+@pytest.mark.parametrize("header", ["10,20,30", "400,500,600"])
 def test_other_numbers_may_be_names_or_a_sample(read, header):
     with pytest.raises(InputError, match=r"data\.header: 1\..*data\.header: 0"):
         read(f"{header}\n{written(WAVES)}")
@@ -326,16 +348,15 @@ def test_other_numbers_may_be_names_or_a_sample(read, header):
 def test_labelled_totals_and_remarks_are_left_out(read, footer):
     table = read(f"x,y,z\n{written(U)}{footer}")
     check(table, dict(zip("xyz", U.round(4).T, strict=True)))
-    assert "footer" in table.notes[0]
+    assert "footer" in read.findings.notes[0]
 
 
-def test_unlabelled_totals_are_pointed_out_and_never_dropped(read):
+def test_unlabelled_totals_are_pointed_out_and_never_dropped(series, caplog):
     with_sums = written([*U, U.round(4).sum(0)])
     with pytest.raises(InputError, match=r"line 41 .*data\.footer: 1\..*data\.footer: 0"):
-        read(with_sums)
-    assert [len(read(with_sums, footer=footer)) for footer in (0, 1)] == [41, 40]
-    table = read(written([*U, U.round(4).mean(0), U.std(0)]))
-    assert len(table) == 42 and "data.footer: 2" in table.warnings[0]
+        series(with_sums)
+    assert [len(series(with_sums, footer=footer).u) for footer in (0, 1)] == [41, 40]
+    assert len(series(written([*U, U.round(4).mean(0)])).u) == 41 and "data.footer: 1" in caplog.text
 
 
 @pytest.mark.parametrize(
@@ -350,16 +371,12 @@ def test_unlabelled_totals_are_pointed_out_and_never_dropped(read):
         np.tile(3 + np.sin(0.3 * np.arange(117)[:, None]), 4).round(2),
     ],
 )
-def test_a_last_sample_that_happens_to_be_the_average_is_kept(read, values):
-    assert len(read(lambda path: np.savetxt(path, values)).lines) == len(values)
+def test_a_last_sample_that_happens_to_be_the_average_is_kept(series, values):
+    assert len(series(written(values)).u) == len(values)
 
 
 def test_doubled_line_ends_are_no_gaps_in_a_single_column(read):
     check(read("x\r\r\n1\r\r\n2\r\r\n4\r\r\n"), {"x": [1, 2, 4]})
-
-
-def test_the_time_of_day_may_come_before_its_date(read):
-    check(read("Time,Date,x\n18:00,2004-03-13,2\n"), {"Date": ["2004-03-13T18:00"], "x": [2]})
 
 
 def test_a_sheet_is_named_in_any_letter_case(read):

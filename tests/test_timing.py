@@ -31,7 +31,10 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     "columns",
     [
-        {"T": 20 + 0.1 * ROWS + 0.001 * NOISE},
+        {"T": 20 + 0.1 * ROWS + 0.01 * NOISE},
+        {"trend": 0.1 * ROWS + NOISE[::-1]},
+        {"switch": ROWS // 100},
+        {"flat": 0 * ROWS + 7},
         {"T": 20 + np.sqrt(ROWS)},
         {"T (°C)": 20 + 0.1 * ROWS},
         {"T [K]": 273 + ROWS},

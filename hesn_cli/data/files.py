@@ -1,4 +1,4 @@
-"""From data files to a series: stack their recordings, put them in time order, choose columns and deal with gaps."""
+"""Find the data files, and read them as a series."""
 
 import glob
 import hashlib
@@ -7,15 +7,14 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
 from hesn_cli.config.data_file import DataFile
-from hesn_cli.data import clocks, missing, stacking, suspicious, timing, variables
+from hesn_cli.data.findings import Findings, listed
 from hesn_cli.data.series import Series
-from hesn_cli.data.tables import Table, read_tables
 from hesn_cli.errors import InputError
 
 log = logging.getLogger(__name__)
+
+MAX_REMARKS = 20  # a thousand files or columns may each have one
 
 
 def locate(source: DataFile) -> list[Path]:
@@ -57,73 +56,35 @@ def read(
     like: take the variables of this series, by name or else by position. Targets that are absent are left empty.
     same_row: the targets are estimated from the inputs of their own row, so by default they are not inputs.
     """
-    series, table = read_quietly(source, training_steps, like, same_row=same_row)
-    report(table)
+    series, findings = read_quietly(source, training_steps, like, same_row=same_row)
+    report(findings)
     return series
 
 
 def read_quietly(
     source: DataFile, training_steps: int | None = None, like: Series | None = None, *, same_row: bool = False
-) -> tuple[Series, Table]:
-    """As `read`, but the notes and warnings are returned in the table, with the layout that was found."""
-    paths = locate(source)
-    table = stacking.stacked({path: read_tables(path, source) for path in paths})
+) -> tuple[Series, Findings]:
+    """As `read`, but what was found is returned, and not logged."""
+    from hesn_cli.data import assembly, tables  # they import pandas, which a run on a built-in system does without
+
+    paths, findings = locate(source), Findings()
+    table = tables.read_table(paths, source, findings)
     name = paths[0].name if len(paths) == 1 else f"{paths[0].name} to {paths[-1].name}"
     try:
-        series, table = _series(table, source, training_steps, like, same_row)
+        series = assembly.series_of(table, source, findings, training_steps, like, same_row)
     except InputError as error:
         error.args = (f"{name}: {error}",)
         raise
     count = f" in {len(series.breaks) + 1:,} recordings" if series.breaks else ""
-    columns = variables.listed(list(series.names))
-    table.notes.insert(0, f"Read {name}: {len(series.u):,} rows{count}, dt = {series.dt:g}. Columns: {columns}.")
+    summary = f"Read {name}: {len(series.u):,} rows{count}, dt = {series.dt:g}. Columns: {listed(series.names)}."
+    findings.notes.insert(0, summary)
     checksums = [checksum_of(path) for path in paths]
     checksum = checksums[0] if len(paths) == 1 else hashlib.sha256(" ".join(checksums).encode()).hexdigest()
-    return replace(series, checksum=checksum), table
+    return replace(series, checksum=checksum), findings
 
 
-def report(table: Table) -> None:
-    for note in table.notes:
+def report(findings: Findings) -> None:
+    for note in list(dict.fromkeys(findings.notes))[:MAX_REMARKS]:
         log.info("%s", note)
-    for warning in table.warnings:
+    for warning in list(dict.fromkeys(findings.warnings))[:MAX_REMARKS]:
         log.warning("%s", warning)
-
-
-def _series(
-    table: Table, source: DataFile, training_steps: int | None, like: Series | None, same_row: bool
-) -> tuple[Series, Table]:
-    if source.date_format and not (like or any(column.kind == "date" for column in table.columns)):
-        raise InputError("data.date_format cannot apply: no column holds dates of that form.", "data.date_format")
-    judged = training_steps or _four_fifths(min(source.rows or len(table), len(table)))
-    table, left_out = stacking.told_apart(table, source.recording, judged, required=like is None)
-    table, time, left_out = clocks.in_time_order(
-        table, source.time, variables.named(table, source, like), left_out, judged
-    )
-    if like:
-        table, roles = variables.matching(table, left_out, like)
-    else:
-        roles = variables.chosen(table, left_out, source, judged, same_row)
-    variables.note_unused(table, roles, left_out)
-
-    rows = missing.kept_rows(table, roles, source, judged, applying=like is not None)
-    if source.rows:  # the rows after them need not be sound
-        table = table.head(rows[-1] + 1)
-    suspicious.check_codes(table, roles.used, source, 0 if like else judged)
-    if not (like or source.columns):
-        suspicious.check_variables(table.head(judged), roles.inputs, has_time=time is not None or source.time is False)
-    time = time and time.take(slice(len(table)))
-    gaps = timing.find_gaps(table, time, judged, source.dt is not None) if time else np.zeros(len(table), bool)
-    missing.check(table, roles, source.fill, applying=like is not None)
-    breaks, labels = stacking.boundaries(table, rows, gaps, time, judged)
-
-    training_steps = training_steps or _four_fifths(len(rows))
-    series = variables.encoded(table, roles, rows, training_steps, like)
-    dt = source.dt
-    if not dt and time and time.kind == "number":  # dates count in samples
-        dt = timing.typical_step(table.head(judged).steps(time.values[:judged]))
-    times = timing.times_of(time.take(rows)) if time else None
-    return replace(series, dt=dt or 1.0, times=times, breaks=breaks, labels=labels), table
-
-
-def _four_fifths(rows: int) -> int:
-    return max(1, rows * 4 // 5)

@@ -1,9 +1,11 @@
-"""Which rows to keep where values are missing, and which missing values to refuse."""
+"""Which rows to keep where values are missing, and which values to refuse."""
 
 import numpy as np
+import pandas as pd
 
 from hesn_cli.config.data_file import DataFile
-from hesn_cli.data.tables import Table
+from hesn_cli.data.findings import Findings, SettingNeededError
+from hesn_cli.data.tables.table import numeric, place, spans
 from hesn_cli.data.variables import Roles
 from hesn_cli.errors import InputError
 
@@ -12,61 +14,65 @@ SHORT_START = 100
 LARGEST = 1e150  # squares must not overflow
 
 
-class MissingValueError(InputError):
-    def __init__(self, message: str, whole_rows: bool) -> None:
-        super().__init__(message, "data.fill")
-        self.whole_rows = whole_rows  # as on holidays
-
-
-def _lacking(table: Table, roles: Roles, applying: bool) -> np.ndarray:
-    """(column, row), for `roles.used`: where a value is needed and missing.
+def find_lacking(table: pd.DataFrame, roles: Roles, applying: bool) -> np.ndarray:
+    """(row, column), for `roles.used`: where a value is needed and missing.
 
     A model that is being applied needs no targets, and no inputs in the last rows, which give the covariates' future.
     """
-    lacking = np.array([table.columns[index].missing for index in roles.used])
+    lacking = table[roles.used].isna().to_numpy(copy=True)
     if not applying:
         return lacking
     is_input, is_covariate = np.isin(roles.used, roles.inputs), np.isin(roles.used, roles.covariates)
-    lacking[~is_input & ~is_covariate] = False
-    if roles.covariates:
-        for recording in np.split(lacking, table.starts[1:], axis=1):
-            if len(measured := np.flatnonzero(~recording[is_input].all(axis=0))):
-                recording[is_input, measured[-1] + 1 :] = False
+    lacking[:, ~is_input & ~is_covariate] = False
+    for rows in spans(table) if roles.covariates else ():
+        if len(measured := rows[~lacking[rows][:, is_input].all(axis=1)]):
+            lacking[measured[-1] + 1 : rows[-1] + 1, is_input] = False
     return lacking
 
 
-def kept_rows(table: Table, roles: Roles, source: DataFile, judged: int, applying: bool) -> np.ndarray:
-    lacking = _lacking(table, roles, applying)
+def kept_rows(
+    table: pd.DataFrame, lacking: np.ndarray, source: DataFile, judged: int, findings: Findings
+) -> np.ndarray:
     dropped = np.zeros(len(table), bool)
     if source.fill == "drop":
-        dropped[:] = lacking.any(axis=0)
+        dropped[:] = lacking.any(axis=1)
     if source.fill == "previous":
-        for start, recording in zip(table.starts, np.split(lacking, table.starts[1:], axis=1), strict=True):
-            first_values = np.where(recording.all(axis=1), recording.shape[1], recording.argmin(axis=1))
+        for rows in spans(table):
+            first_values = np.where(lacking[rows].all(axis=0), len(rows), lacking[rows].argmin(axis=0))
             soon = first_values <= first_values.min() + min(SHORT_START, judged // 10)
-            dropped[start : start + first_values[soon].max()] = True
-    if not len(rows := np.flatnonzero(~dropped)[: source.rows]):
+            dropped[rows[: first_values[soon].max()]] = True
+    if not len(kept := np.flatnonzero(~dropped)[: source.rows]):
         raise InputError("no row has a value for every column. Leave the empty ones out of data.columns.")
-    if count := np.count_nonzero(dropped[: rows[-1] if source.rows else None]):
-        table.notes.append(f"Dropped {count:,} rows with missing values.")
-    if source.fill == "previous" and (count := np.count_nonzero(lacking[:, rows])):
-        table.notes.append(f"Filled {count:,} missing values. Filled targets are neither learnt nor scored.")
-    return rows
+    if count := np.count_nonzero(dropped[: kept[-1] if source.rows else None]):
+        findings.notes.append(f"Dropped {count:,} rows with missing values.")
+    if source.fill == "previous" and (count := np.count_nonzero(lacking[kept])):
+        findings.notes.append(f"Filled {count:,} missing values. Filled targets are neither learnt nor scored.")
+    return kept
 
 
-def check(table: Table, roles: Roles, fill: str, applying: bool) -> None:
-    """Refuse cells that could not be read, infinite ones, and empty ones unless data.fill says what to do."""
-    columns = [table.columns[index] for index in roles.used]
-    for column in columns:
-        if column.fault:
-            raise InputError(column.fault)
-        if column.kind == "number" and (huge := np.abs(column.values) > LARGEST).any():
-            place, value = table.place(huge.argmax()), column.values[huge.argmax()]
-            raise InputError(f"{place}, column {column.name} is {value}. Mend it, or put it in data.missing.")
-    if fill == "none" and (lacking := _lacking(table, roles, applying)).any():
-        row, index = np.argwhere(lacking.T)[0]
-        raise MissingValueError(
-            f"{table.place(row)}, column {columns[index].name} has no value ({lacking.sum():,} missing in all). "
-            "Set data.fill to previous, to repeat the last known value, or to drop, to leave such rows out.",
-            whole_rows=bool(lacking.all(axis=0).sum() > lacking.any(axis=0).sum() / 2),
-        )
+def refuse_unreadable(used: pd.DataFrame, findings: Findings) -> None:
+    for name in numeric(used):
+        if (huge := np.abs(used[name].to_numpy()) > LARGEST).any():
+            where, value = place(used, huge.argmax()), used[name].iloc[huge.argmax()]
+            general = f"{where}, column {name} is {value}. Mend it, or put it in data.missing."
+            raise InputError(findings.faults.get(name, general))
+
+
+def refuse_lacking(used: pd.DataFrame, lacking: np.ndarray, working_days: bool) -> None:
+    if not lacking.any():
+        return
+    row, column = np.argwhere(lacking)[0]
+    are_holidays = working_days and 2 * lacking.all(axis=1).sum() > lacking.any(axis=1).sum()
+    raise SettingNeededError(
+        f"{place(used, row)}, column {used.columns[column]} has no value ({lacking.sum():,} missing in all). "
+        "Set data.fill to previous, to repeat the last known value, or to drop, to leave such rows out.",
+        "data.fill",
+        "drop" if are_holidays else "previous",
+    )
+
+
+def filled(used: pd.DataFrame) -> pd.DataFrame:
+    """Each missing value is the last known one of its recording, or failing that the column's first."""
+    if not used.isna().any(axis=None):
+        return used
+    return used.groupby(level="recording").ffill().fillna(used.bfill().iloc[0].dropna())

@@ -5,13 +5,12 @@ from typing import Any
 
 import numpy as np
 
-from hesn_cli.data import calendars, timing
-from hesn_cli.data.series import Series, Times
-from hesn_cli.data.tables.dates import are_midnights
+from hesn_cli.data import timing
+from hesn_cli.data.series import Series
 
 CALENDAR_ROWS = 400  # the rows that a calendar must explain: over a year of days, so that holidays show
-SHORTEST_DAY = 23 * 3600 - 1  # in seconds, as when summer time begins
-_SECOND = np.timedelta64(1, "s")
+DAYS_IN_MONTH = 30.44
+SHORTEST_DAY = 23 * timing.HOUR - 1  # in seconds, as when summer time begins
 
 
 def stamps(series: Series, last_rows: int | Sequence[int], count: int) -> tuple[str, list[str]]:
@@ -30,11 +29,11 @@ def stamps(series: Series, last_rows: int | Sequence[int], count: int) -> tuple[
     if times is None:
         return "time", _numbers(series.dt * (wanted - edges[recording]).ravel())
     rows = rows.ravel()
-    if times.values.dtype.kind != "M":
+    if not timing.is_dated(times):
         return times.name, _numbers(times.values[rows] + beyond * (timing.usual_step(times) or series.dt))
 
-    offsets = _offsets(times)
-    local = times.values + offsets * _SECOND
+    local = timing.local(times)
+    offsets = (local - times.values) // timing.SECOND
     is_daily = (timing.usual_step(times) or 0) > SHORTEST_DAY
     step = _calendar(series, local, is_daily) if beyond.any() else None
     if step is None and beyond.all():
@@ -49,17 +48,10 @@ def stamps(series: Series, last_rows: int | Sequence[int], count: int) -> tuple[
             values[after] = future.to_numpy()[beyond[after]]
     # Days go by the local calendar, and the file does not say when its offset will next change.
     with_zone = times.utc and not (is_daily and len(np.unique(offsets)) > 1)
-    texts = _dates(values, offsets[rows] if with_zone else None, are_midnights(local))
+    texts = _dates(values, offsets[rows] if with_zone else None, bool((local == local.astype("datetime64[D]")).all()))
     if step is None:
         texts = [f"+{ahead}" if ahead else text for text, ahead in zip(texts, beyond.tolist(), strict=True)]
     return times.name, texts
-
-
-def _offsets(times: Times) -> np.ndarray:
-    """For each row, the seconds by which local time is ahead of UTC."""
-    since, offsets = np.array(times.offsets or [(0, 0)]).T
-    latest = np.searchsorted(since, times.values.astype("datetime64[s]").astype(np.int64), side="right") - 1
-    return offsets[latest.clip(0)]
 
 
 def _calendar(series: Series, local: np.ndarray, is_daily: bool) -> Any:
@@ -67,16 +59,32 @@ def _calendar(series: Series, local: np.ndarray, is_daily: bool) -> Any:
     import pandas as pd
 
     later = np.setdiff1d(np.arange(1, len(local)), series.breaks)[-CALENDAR_ROWS:]
-    steps = np.diff(local) / _SECOND
+    steps = np.diff(local) / timing.SECOND
     if not len(later) or not (usual := timing.typical_step(steps[later - 1])):
         return None
     _, repeats = np.unique(steps[steps > timing.LONG_GAP * usual], return_counts=True)
     if repeats.max(initial=0) >= 3:  # nights or winters without rows, which a forecast must not fill
         return None
     if is_daily:
-        return calendars.offset_between(local[later - 1], local[later])
+        return _offset_between(local[later - 1], local[later])
     is_regular = np.abs(steps[later - 1] - usual) <= timing.EVEN_WITHIN * usual
     return pd.Timedelta(round(usual * 1e6), "us") if is_regular.mean() > 0.95 else None
+
+
+def _offset_between(earlier: np.ndarray, later: np.ndarray) -> Any:
+    """The pandas offset that leads from every earlier date to its later one, or None if there is none."""
+    import pandas as pd
+    from pandas import offsets
+
+    days = np.median((later - earlier) / np.timedelta64(1, "D"))
+    candidates: list[Any] = []
+    if months := round(days / DAYS_IN_MONTH):
+        kinds = offsets.MonthBegin, offsets.MonthEnd, offsets.BusinessMonthBegin, offsets.BusinessMonthEnd
+        candidates += [kind(months) for kind in kinds] + [pd.DateOffset(months=months)]
+    candidates += [pd.Timedelta(days=days), offsets.CustomBusinessDay(weekmask=timing.working_week(later))]
+    candidates += [offsets.SemiMonthBegin(), offsets.SemiMonthBegin(day_of_month=16), offsets.SemiMonthEnd()]
+    pairs = list(zip(pd.DatetimeIndex(earlier), pd.DatetimeIndex(later), strict=True))
+    return next((offset for offset in candidates if all(start + offset == end for start, end in pairs)), None)
 
 
 def _numbers(values: np.ndarray) -> list[str]:

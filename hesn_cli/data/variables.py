@@ -1,161 +1,139 @@
 """Choose a table's inputs, targets and covariates, and turn them into the variables of a series."""
 
+import re
 import reprlib
-from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-import numpy as np
+import pandas as pd
 
 from hesn_cli.config.data_file import DataFile
 from hesn_cli.data import clocks
+from hesn_cli.data.findings import Findings, listed
 from hesn_cli.data.series import Series, find_columns
-from hesn_cli.data.tables import Column, Table
+from hesn_cli.data.tables.table import numeric
 from hesn_cli.errors import InputError
 
 MAX_CATEGORIES = 100
+LeftOut = dict[str, str]  # the columns that are no variables by default, each with the reason
 
 
 @dataclass(frozen=True)
 class Roles:
-    """Indices of a table's columns."""
-
-    inputs: list[int]
-    targets: list[int]
-    covariates: list[int]
+    inputs: list[str]
+    targets: list[str]
+    covariates: list[str]
 
     @property
-    def used(self) -> list[int]:
+    def used(self) -> list[str]:
         return list(dict.fromkeys(self.inputs + self.targets + self.covariates))
 
 
-def named(table: Table, source: DataFile, like: Series | None) -> list[int]:
-    """The columns that the config, or else the model, asks for by name."""
+def asked_for(table: pd.DataFrame, source: DataFile, like: Series | None) -> Roles:
+    """The columns that the config, or else the model, names."""
     if like:
-        return [index for index, name in enumerate(table.names) if name in like.names]
-    return [index for key in ("columns", "targets", "covariates") for index in _given(table, source, key)]
+        return Roles([name for name in table if name.casefold() in map(str.casefold, like.names)], [], [])
+    keys = "columns", "targets", "covariates"
+    return Roles(*(_found(getattr(source, key) or (), table, f"data.{key}") for key in keys))
 
 
-def _given(table: Table, source: DataFile, key: str) -> list[int]:
-    return find_columns(getattr(source, key) or (), table.names, f"data.{key}")
+def _found(wanted: list[str] | tuple[str | int, ...], table: pd.DataFrame, key: str) -> list[str]:
+    return list(table.columns[find_columns(wanted, list(table), key)])
 
 
-def _numeric(table: Table, left_out: dict[int, str]) -> list[int]:
-    return [index for index, column in enumerate(table.columns) if column.kind == "number" and index not in left_out]
+def mostly_empty(training: pd.DataFrame, left_out: LeftOut) -> LeftOut:
+    """Columns with under half as many values as the fullest variable: notes, or sensors that died."""
+    counts = training.count()[[name for name in numeric(training) if name not in left_out]]
+    return dict.fromkeys(counts.index[2 * counts < counts.max()], "mostly empty; list it in data.columns to use it")
 
 
-def chosen(table: Table, left_out: dict[int, str], source: DataFile, judged: int, same_row: bool) -> Roles:
-    targets, covariates = _given(table, source, "targets"), _given(table, source, "covariates")
-    if both := [table.names[index] for index in covariates if index in targets]:
+def chosen(training: pd.DataFrame, asked: Roles, left_out: LeftOut, same_row: bool) -> Roles:
+    if both := [name for name in asked.covariates if name in asked.targets]:
         raise InputError(f"{both[0]} cannot be a target and a covariate, which is known in advance.", "data.covariates")
-    default = [index for index in _numeric(table, left_out) if not (same_row and index in targets)]
-    inputs = [index for index in _given(table, source, "columns") or default if index not in covariates]
-    targets = targets or [index for index in inputs if table.columns[index].kind == "number"]
-    if not (targets and (inputs or covariates)):
-        raise InputError(f"no column of numbers to forecast among {listed(table.names)}.", "data.columns")
-    roles = Roles(inputs, targets, covariates)
-    for index in roles.used:
-        column = table.columns[index]
-        if column.kind != "number" and (column.kind != "text" or index in targets):
-            role = "target" if index in targets else "input"
-            raise InputError(f"column {column.name} holds {column.kind}, and can be no {role}.")
-        if column.missing[:judged].all() and not column.fault:
-            raise InputError(f"column {column.name} has no value in the training rows. Leave it out.")
+    numbers = dict.fromkeys(numeric(training))
+    default = [name for name in numbers if name not in left_out and not (same_row and name in asked.targets)]
+    inputs = [name for name in asked.inputs or default if name not in asked.covariates]
+    roles = Roles(inputs, asked.targets or [name for name in inputs if name in numbers], asked.covariates)
+    if not (roles.targets and (inputs or roles.covariates)):
+        raise InputError(f"no column of numbers to forecast among {listed(training)}.", "data.columns")
+    for name in roles.used:
+        if name not in numbers and (name in roles.targets or left_out.get(name) == "time"):
+            raise InputError(f"column {name} holds text or dates, and cannot be forecast.")
+        if training[name].isna().all():
+            raise InputError(f"column {name} has no value in the training rows. Leave it out.")
     return roles
 
 
-def matching(table: Table, left_out: dict[int, str], like: Series) -> tuple[Table, Roles]:
-    """The columns of a model's variables, and the table with the model's names for them."""
+def matching(table: pd.DataFrame, left_out: LeftOut, like: Series, findings: Findings) -> tuple[dict[str, str], Roles]:
+    """The model's name for each column that it reads, and their roles under those names."""
     text_column = {f"{name}={value}": name for name, values in like.categories.items() for value in values}
     inputs, covariates = (
         list(dict.fromkeys(text_column.get(like.names[index], like.names[index]) for index in indices))
         for indices in (like.inputs, like.covariates)
     )
-    needed, names, numeric = inputs + covariates, table.names, _numeric(table, left_out)
-    nameless = not table.named or names == [str(index) for index in range(len(names))]  # as pandas numbers them
-    if nameless and not set(needed) <= set(names) and len(numeric) == len(needed):
-        by_position = dict(zip(numeric, needed, strict=True))
-        names = [by_position.get(index, "") for index in range(len(names))]
-        table.notes.append(f"The file has no names, so its columns are taken to be {listed(needed)}, in that order.")
-    targets = [name for name in like.target_names if name.casefold() in map(str.casefold, names)]
-    roles = Roles(
-        find_columns(inputs, names, "the model's input"),
-        find_columns(targets, names, "the model's target"),
-        find_columns(covariates, names, "the model's covariate"),
-    )
-    columns = list(table.columns)
-    for index, name in zip(roles.inputs + roles.targets + roles.covariates, inputs + targets + covariates, strict=True):
-        if columns[index].kind != ("text" if name in like.categories else "number"):
-            raise InputError(f"column {name} holds {columns[index].kind}, unlike the model's.")
-        columns[index] = replace(columns[index], name=name)
-    return replace(table, columns=columns), roles
+    needed, numbers = inputs + covariates, [name for name in numeric(table) if name not in left_out]
+    is_nameless = all(re.fullmatch(r"u\d+", name) for name in numbers) or numbers == list(map(str, range(len(numbers))))
+    if is_nameless and not set(needed) <= set(table) and len(numbers) == len(needed):
+        findings.notes.append(f"The file has no names, so its columns are taken to be {listed(needed)}, in that order.")
+        renamed = dict(zip(numbers, needed, strict=True))
+    else:
+        present = [name for name in like.target_names if name.casefold() in map(str.casefold, table)]
+        wanted = list(dict.fromkeys(needed + present))
+        renamed = dict(zip(_found(wanted, table, "the model's input"), wanted, strict=True))
+    for name, known in renamed.items():
+        if (table[name].dtype.kind == "f") == (known in like.categories):
+            raise InputError(f"column {name} should hold {'text' if known in like.categories else 'numbers'}.")
+    return renamed, Roles(inputs, [name for name in like.target_names if name in renamed.values()], covariates)
 
 
-def encoded(table: Table, roles: Roles, rows: np.ndarray, training_steps: int, like: Series | None) -> Series:
-    """The series of `rows`, with missing values filled and a variable "column=category" for each category of text."""
-    variables: dict[str, tuple[np.ndarray, np.ndarray]] = {}  # the values, and where they were not measured
-    names_of, categories = {}, {}
-    kept = slice(None) if len(rows) == len(table) else rows  # a slice copies nothing
-    for index in roles.used:
-        column = table.columns[index]
-        values = _filled(table, column)[kept]
-        encoding = {column.name: values}
-        if column.kind == "text":
-            known = like.categories[column.name] if like else sorted(set(values[:training_steps]))
-            _check_categories(table, column.name, values, known)
-            categories[column.name] = known
-            encoding = {f"{column.name}={category}": values == category for category in known}
-        missing = column.missing[kept]
-        variables |= {name: (variable, missing) for name, variable in encoding.items()}
-        names_of[index] = list(encoding)
-    names = like.names if like else tuple(variables)
-    absent = np.zeros(len(rows)), np.ones(len(rows), bool)
-    u = np.array([variables.get(name, absent)[0] for name in names], dtype=float).T.copy()
-    unmeasured = np.array([variables.get(name, absent)[1] for name in names])
-    filled = unmeasured.T.copy() if unmeasured.any() else None
+def encoded(
+    values: pd.DataFrame, unmeasured: pd.DataFrame, roles: Roles, training: int, like: Series | None, findings: Findings
+) -> Series:
+    """The series, with a variable "column=category" for each category of text."""
+    categories, column_of, one_hot = {}, {}, {}
+    for name, column in values.items():
+        if column.dtype.kind == "f":
+            column_of[name] = name
+            continue
+        categories[name] = like.categories[name] if like else sorted(column.head(training).unique())
+        _check_categories(column, categories[name], findings)
+        for category in categories[name]:
+            column_of[f"{name}={category}"] = name
+            one_hot[f"{name}={category}"] = column == category
+    names = like.names if like else tuple(column_of)
+    u = values.assign(**one_hot).reindex(columns=names, fill_value=0.0).to_numpy(float)  # new data may lack targets
+    filled = unmeasured.reindex(columns=[column_of.get(name) for name in names], fill_value=True).to_numpy(bool)
     if like:
         inputs, targets, covariates = like.inputs, like.targets, like.covariates
     else:
-        position = {name: index for index, name in enumerate(names)}
+        positions = pd.Series(column_of.values()).groupby(list(column_of.values())).indices
         inputs, targets, covariates = (
-            [position[name] for index in indices for name in names_of[index]]
-            for indices in (roles.inputs, roles.targets, roles.covariates)
+            [int(position) for name in role for position in positions[name]]
+            for role in (roles.inputs, roles.targets, roles.covariates)
         )
-    return Series(u, 1.0, names, inputs, targets, categories, filled, covariates=covariates)
+    where_filled = filled.copy(order="C") if filled.any() else None
+    return Series(u.copy(order="C"), 1.0, names, inputs, targets, categories, where_filled, covariates=covariates)
 
 
-def _filled(table: Table, column: Column) -> np.ndarray:
-    """Each missing value is the last known one of its recording, or failing that the column's first."""
-    missing = column.missing
-    if not missing.any():
-        return column.values
-    last_known = np.maximum.accumulate(np.where(missing, -1, np.arange(len(table))))
-    in_same_recording = last_known >= np.array(table.starts)[table.recording]
-    return column.values[np.where(in_same_recording, last_known, missing.argmin())]
-
-
-def _check_categories(table: Table, name: str, values: np.ndarray, known: list[str]) -> None:
+def _check_categories(column: pd.Series, known: list[str], findings: Findings) -> None:
+    name = column.name
     if len(known) > MAX_CATEGORIES:
         raise InputError(f"column {name} is text with over {MAX_CATEGORIES} different values. Leave it out.")
-    if unseen := Counter(value for value in values if value not in known):
-        counts = ", ".join(f"{value!r} x {count:,}" for value, count in unseen.most_common(5))
-        table.warnings.append(f"Column {name} has values that the training rows lack, read as no category: {counts}.")
+    if len(unseen := column[~column.isin(known)].value_counts()):
+        counts = ", ".join(f"{value!r} x {count:,}" for value, count in unseen.head().items())
+        findings.warnings.append(
+            f"Column {name} has values that the training rows lack, read as no category: {counts}."
+        )
 
 
-def note_unused(table: Table, roles: Roles, left_out: dict[int, str]) -> None:
-    used = set(roles.used)
-    unused = [(index, column) for index, column in enumerate(table.columns) if index not in used]
-    if reasons := [f"{column.name} ({left_out.get(index) or _why_unused(column)})" for index, column in unused]:
-        table.notes.insert(0, f"Left out: {listed(reasons)}.")
+def note_unused(unused: pd.DataFrame, left_out: LeftOut, findings: Findings) -> None:
+    if reasons := [f"{name} ({left_out.get(name) or _why_unused(column)})" for name, column in unused.items()]:
+        findings.notes.insert(0, f"Left out: {listed(reasons)}.")
 
 
-def _why_unused(column: Column) -> str:
-    if column.kind != "text":
+def _why_unused(column: pd.Series) -> str:
+    if column.dtype.kind == "f":
         return "not chosen"
-    example = reprlib.repr(next(filter(None, column.values), ""))
-    if clocks.TIME.fullmatch(column.name):
+    example = reprlib.repr(next(iter(column.dropna()), ""))
+    if clocks.TIME.fullmatch(str(column.name)):
         return f"text such as {example}, so the order of the rows is not checked; for dates, set data.date_format"
     return f"text such as {example}; list it in data.columns to use it one-hot"
-
-
-def listed(names: list[str]) -> str:
-    return ", ".join(names if len(names) <= 14 else [*names[:6], f"... {names[-1]} ({len(names):,} in all)"])

@@ -1,15 +1,13 @@
 """The `data` settings that a file turns out to need, for `hesn init` and for applying a model to another file."""
 
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from hesn_cli.config.data_file import DataFile
 from hesn_cli.config.file_format import FileFormat
 from hesn_cli.data import files
-from hesn_cli.data.missing import MissingValueError
+from hesn_cli.data.findings import SettingNeededError
 from hesn_cli.data.series import Series
-from hesn_cli.data.timing import SeveralSeriesError, UnevenTimeError
 from hesn_cli.errors import InputError
 
 _LAYOUT = ("separator", "decimal", "header")
@@ -21,31 +19,18 @@ def found_settings(
     """The settings to add under `data:`, and the series that they give. What `source` sets is held."""
     needed: dict[str, Any] = {}
     while True:
+        trial = source.model_copy(update=needed)
         try:
-            series, table = files.read_quietly(source.model_copy(update=needed), training_steps, same_row=same_row)
+            series, findings = files.read_quietly(trial, training_steps, same_row=same_row)
             break
-        except (MissingValueError, SeveralSeriesError, UnevenTimeError) as error:
+        except SettingNeededError as error:
             key = error.key.removeprefix("data.")
             if key in needed or key in source.model_fields_set:
                 raise
-            if isinstance(error, MissingValueError):
-                needed[key] = _fill(source.model_copy(update=needed), error, training_steps, same_row)
-            else:
-                needed[key] = error.column if isinstance(error, SeveralSeriesError) else error.usual
-    files.report(table)
-    layout = {key: value for key, value in table.layout.items() if getattr(source, key) is None}
+            needed[key] = error.value
+    files.report(findings)
+    layout = {key: value for key, value in findings.layout.items() if getattr(source, key) is None}
     return layout | needed, series
-
-
-def _fill(source: DataFile, error: MissingValueError, training_steps: int | None, same_row: bool) -> str:
-    """Empty rows are dropped if that leaves no gap, as with the holidays among working days."""
-    if error.whole_rows:
-        with suppress(InputError):
-            dropping = source.model_copy(update={"fill": "drop"})
-            series, table = files.read_quietly(dropping, training_steps, same_row=same_row)
-            if len(series.breaks) < len(table.starts):
-                return "drop"
-    return "previous"
 
 
 def carried_over(source: DataFile, path: Path, known: Series) -> dict[str, Any]:

@@ -3,51 +3,65 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
+import pandas as pd
 
 from hesn_cli.config.file_format import FileFormat
-from hesn_cli.data.tables.cells import Reading
-from hesn_cli.data.tables.table import Table, transposed, unique
+from hesn_cli.data.findings import Findings
+from hesn_cli.data.tables.table import is_on_its_side, with_names
 from hesn_cli.errors import InputError
 
-_TIME = re.compile(r"t|tt|ts|times?|tspan|t_eval", re.I)
+_TIME = re.compile(r"(.*/)?(t|tt|ts|times?|tspan|t_eval)", re.I)
 Arrays = dict[str, Any]  # by path: an array, or a list for a MATLAB cell array or struct array
 
 
-def read_npy(path: Path, form: FileFormat) -> list[Table]:
+def read_npy(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
     with path.open("rb") as file:
-        return _from_array(np.lib.format.read_array(file, allow_pickle=False), form)
+        return _numbered(_from_array(np.lib.format.read_array(file, allow_pickle=False), form, findings))
 
 
-def read_npz(path: Path, form: FileFormat) -> list[Table]:
+def read_npz(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         names = archive.files
         if form.parts and set(form.parts) <= set(names):  # the others may hold objects
-            names = [name for name in names if name in form.parts or _TIME.fullmatch(name)]
-        return _from_container({name: archive[name] for name in names}, form)
+            names = [name for name in names if name in (*form.parts, "dt") or _TIME.fullmatch(name)]
+        return _from_container({name: archive[name] for name in names}, form, findings)
 
 
-def read_mat(path: Path, form: FileFormat) -> list[Table]:
-    import h5py
+def read_mat(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
     from scipy.io import loadmat
 
     if h5py.is_hdf5(path):  # version 7.3
-        return read_hdf5(path, form)
-    return _from_container(loadmat(path, simplify_cells=True), form)
+        return read_hdf5(path, form, findings)
+    return _from_container(loadmat(path, simplify_cells=True), form, findings)
 
 
-def read_hdf5(path: Path, form: FileFormat) -> list[Table]:
-    import h5py
-
+def read_hdf5(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
     with h5py.File(path, "r", locking=False) as file:
         if {"u", "names"} <= file.keys() and form.parts in ((), ("u",)) and not form.transpose:  # hesn's own data.h5
             recordings = np.split(file["u"][:], file["recordings"][1:] if "recordings" in file else [])
-            return _numbered([from_vectors(list(u.T), list(file["names"].asstr()), form) for u in recordings])
-        return _from_container(file, form)
+            return _numbered([frame_of(u, list(file["names"].asstr())) for u in recordings])
+        return _from_container(file, form, findings)
+
+
+def frame_of(values: Any, names: list[str]) -> pd.DataFrame:
+    """From a matrix or from vectors by name, with rows that count from 1."""
+    frame = pd.DataFrame(values)
+    return with_names(frame.set_axis(pd.RangeIndex(1, len(frame) + 1)), names)
+
+
+def within(found: Arrays, part: str) -> Arrays:
+    """The array of that path, or those of that group."""
+    prefix = f"{part.strip('/')}/".lstrip("/")
+    return {name: array for name, array in found.items() if f"{name}/".startswith(prefix)}
+
+
+def _numbered(frames: list[pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    return {"": frames[0]} if len(frames) == 1 else {str(number): frame for number, frame in enumerate(frames, 1)}
 
 
 def _leaves(group: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
@@ -66,122 +80,92 @@ def _leaves(group: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield prefix + name, item
 
 
-def _load(array: Any) -> np.ndarray:
-    column_major = "MATLAB_class" in getattr(array, "attrs", ())
-    return np.asarray(array).T if column_major else np.asarray(array)
+def _load(item: Any) -> np.ndarray:
+    array = np.asarray(item).T if "MATLAB_class" in getattr(item, "attrs", ()) else np.asarray(item)  # column-major
+    if array.dtype.names == ("real", "imag"):  # how MATLAB 7.3 stores complex numbers
+        return array["real"] + 1j * array["imag"]
+    return array.astype(array.dtype.newbyteorder("="), copy=False)  # which pandas needs
 
 
 def _is_vector(array: Any) -> bool:
     return not isinstance(array, list) and array.size in array.shape and not array.dtype.names
 
 
-def _from_container(container: Mapping[str, Any], form: FileFormat) -> list[Table]:
-    found = dict(_leaves(container))
-    if not found:
+def _from_container(container: Mapping[str, Any], form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
+    if not (found := dict(_leaves(container))):
         raise InputError("holds no arrays.")
-    tables = []
+    if (dt := np.asarray(container.get("dt", np.nan))).size == 1 and dt.dtype.kind in "fiu" and 0 < dt.item() < np.inf:
+        findings.dt = float(dt.item())
+    recordings = {}
     for part in form.parts or [""]:
-        prefix = f"{part.strip('/')}/".lstrip("/")
-        chosen = {name: array for name, array in found.items() if f"{name}/".startswith(prefix)}
-        if not (recordings := _from_arrays(chosen, found, form)):
+        chosen = within(found, part)
+        if not (frames := _from_arrays(chosen, found, form, findings)):
             problem = "holds several arrays" if chosen else f"has no array {part!r}"
             choices = ", ".join(f"{name} ({_size(array)})" for name, array in (chosen or found).items())
             raise InputError(f"{problem}. Set data.part to one of: {choices}. A list gives recordings.", "data.part")
-        tables += [replace(table, labels=(f"{part} {table.labels[0]}".strip(),)) for table in recordings]
-    return tables
+        recordings |= {f"{part} {label}".strip(): frame for label, frame in _numbered(frames).items()}
+    return recordings
 
 
 def _size(array: Any) -> str:
     return f"{len(array)} cells" if isinstance(array, list) else " x ".join(map(str, array.shape))
 
 
-def _from_arrays(chosen: Arrays, found: Arrays, form: FileFormat) -> list[Table]:
+def _from_arrays(chosen: Arrays, found: Arrays, form: FileFormat, findings: Findings) -> list[pd.DataFrame]:
     """The recordings that the chosen arrays make up; none if they do not belong together."""
-    if chosen and all(map(_is_vector, chosen.values())) and len({array.size for array in chosen.values()}) == 1:
-        vectors = _named({name: _load(array).ravel() for name, array in chosen.items()})
-        return [from_vectors(list(vectors.values()), list(vectors) if len(vectors) > 1 else None, form)]
-    times = [name for name, array in found.items() if _TIME.fullmatch(name.rpartition("/")[2]) and _is_vector(array)]
-    if len(names := [name for name in chosen if name not in times]) != 1:
+    if len(chosen) > 1 and all(map(_is_vector, chosen.values())) and len({a.size for a in chosen.values()}) == 1:
+        return [_side_by_side({path: _load(array).ravel() for path, array in chosen.items()})]
+    times = [path for path, array in found.items() if _TIME.fullmatch(path) and _is_vector(array)]
+    if len(paths := [path for path in chosen if path not in times or len(chosen) == 1]) != 1:
         return []
-    if isinstance(array := chosen[names[0]], list):
-        return _from_cells(array, form)
-    beside = [_load(found[name]).ravel() for name in times if name.rpartition("/")[0] == names[0].rpartition("/")[0]]
-    return _from_array(_load(array), form, beside[0] if len(beside) == 1 else None)
+    if isinstance(array := chosen[paths[0]], list):
+        return _from_cells(array, form, findings)
+    beside = [path for path in times if path != paths[0] and Path(path).parent == Path(paths[0]).parent]
+    values = _load(array).ravel() if _is_vector(array) else _load(array)
+    return _from_array(values, form, findings, _load(found[beside[0]]).ravel() if len(beside) == 1 else None)
 
 
-def _named(vectors: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """By their own names, or by their whole paths where names clash. Structs may each hold a copy of the time."""
-    names = {path: path.rpartition("/")[2] for path in vectors}
-    first = {name: path for path, name in reversed(names.items())}
-    for path, name in list(names.items()):
-        if _TIME.fullmatch(name) and path != first[name] and np.array_equal(vectors[path], vectors[first[name]]):
-            del names[path]
+def _side_by_side(vectors: dict[str, np.ndarray]) -> pd.DataFrame:
+    """Under their own names, or their whole paths where names clash. Structs may each hold a copy of the time."""
+    times = [path for path in vectors if _TIME.fullmatch(path)]
+    copies = [path for path in times[1:] if np.array_equal(vectors[path], vectors[times[0]])]
+    names = {path: path.rpartition("/")[2] for path in vectors if path not in copies}
     counts = Counter(names.values())
-    return {name if counts[name] == 1 else path: vectors[path] for path, name in names.items()}
+    return frame_of({path: vectors[path] for path in names}, [n if counts[n] == 1 else p for p, n in names.items()])
 
 
-def _from_cells(cells: list[Any], form: FileFormat) -> list[Table]:
+def _from_cells(cells: list[Any], form: FileFormat, findings: Findings) -> list[pd.DataFrame]:
     if hasattr(cells[0], "_fieldnames"):  # structs that scipy left unconverted
         cells = [{name: getattr(cell, name) for name in cell._fieldnames} for cell in cells]
     if isinstance(cells[0], Mapping):
         whole = form.model_copy(update={"part": None})
-        return _numbered([table for cell in cells for table in _from_container(cell, whole)])
+        return [frame for cell in cells for frame in _from_container(cell, whole, findings).values()]
     arrays = [_load(cell).squeeze() for cell in cells]
     if form.transpose is None and all(array.ndim == 2 for array in arrays):
         heights, widths = ({array.shape[axis] for array in arrays} for axis in (0, 1))
         if (len(heights) == 1) != (len(widths) == 1):  # recordings differ in length, and not in their variables
             form = form.model_copy(update={"transpose": len(heights) == 1})
-    return _numbered([table for array in arrays for table in _from_array(array, form)])
+    return [frame for array in arrays for frame in _from_array(array, form, findings)]
 
 
-def _numbered(tables: list[Table]) -> list[Table]:
-    return [replace(table, labels=(str(number),)) for number, table in enumerate(tables, 1)]
-
-
-def _from_array(array: np.ndarray, form: FileFormat, time: np.ndarray | None = None) -> list[Table]:
+def _from_array(array: np.ndarray, form: FileFormat, findings: Findings, time: Any = None) -> list[pd.DataFrame]:
     """`time` is a vector that was saved beside the array. If it fits one axis, that axis is time."""
     if fields := array.dtype.names:
-        if set(fields) == {"real", "imag"}:  # how MATLAB 7.3 stores complex numbers
-            return _from_array(array["real"] + 1j * array["imag"], form)
-        return [from_vectors([array[field].squeeze() for field in fields], list(fields), form)]
-    if not array.size or not array.ndim or (array.ndim > 3 and not form.grid):
+        return [frame_of({field: _load(array[field]).squeeze() for field in fields}, list(fields))]
+    if not array.size or array.ndim not in (range(3, 33) if form.grid else range(1, 4)):
         raise InputError(
             f"the array has shape {array.shape}, but should have shape (time,), (time, variable) or "
-            "(recording, time, variable). For a field of shape (time, ...), set data.grid: true."
+            "(recording, time, variable). Set data.grid: true for a field of shape (time, y, x), and only for that."
         )
-    if form.grid and array.ndim < 3:
-        raise InputError(f"data.grid cannot apply: the array has shape {array.shape}.", "data.grid")
     if array.ndim == 3 and not form.grid:
-        tables = _numbered([table for recording in array for table in _from_array(recording, form, time)])
         if form.grid is None:
-            remarks = tables[0].warnings if len(array) > len(tables[0]) else tables[0].notes
-            remarks.append(
-                f"The array is read as {len(array):,} recordings of {len(tables[0]):,} rows. "
-                "If it is a field of shape (time, y, x), set data.grid: true."
-            )
-        return tables
-    notes: list[str] = []
+            remark = f"The array is read as {len(array):,} recordings. If it is (time, y, x), set data.grid: true."
+            (findings.warnings if len(array) > max(array.shape[1:]) else findings.notes).append(remark)
+        return [frame for recording in array for frame in _from_array(recording, form, findings, time)]
     flip = form.transpose
     if flip is None and time is not None and array.shape.count(len(time)) == 1:
         flip = array.shape[-1] == len(time)
-    if transposed(len(array), array.shape[-1], flip, notes) and array.ndim > 1:
+    if is_on_its_side(len(array), array.shape[-1], flip, findings):
         array = np.moveaxis(array, -1, 0)
-    vectors = list(array.reshape(len(array), -1).T)
-    names = [""] * len(vectors)
-    if time is not None and len(time) == len(array):
-        vectors, names = [*vectors, time], [*names, "time"]
-    return [replace(from_vectors(vectors, names, form), named=False, notes=notes)]
-
-
-def from_vectors(vectors: list[np.ndarray], names: list[str] | None, form: FileFormat) -> Table:
-    reading = Reading(form, "row", np.arange(1, vectors[0].size + 1))
-    columns = []
-    for name, vector in zip(unique(names or [""] * len(vectors)), vectors, strict=True):
-        if vector.ndim != 1 or not vector.size:
-            raise InputError(f"{name} has shape {vector.shape}, but should hold one value for each time.")
-        if vector.dtype.kind == "c":
-            raise InputError("the values are complex. Save real and imaginary parts as two variables.")
-        if vector.dtype.kind in "OSU":
-            vector = np.array([cell.decode() if isinstance(cell, bytes) else str(cell) for cell in vector], object)
-        columns.append(reading.column(name, vector))
-    return Table(columns, reading.lines, names is not None)
+    frame = frame_of(_load(array).reshape(len(array), -1), [])
+    return [frame.assign(time=time) if time is not None and len(time) == len(frame) else frame]

@@ -1,131 +1,111 @@
 """Dates and times of day in text. The order of day, month and year is settled from the whole column."""
 
 import re
-from datetime import datetime
-from functools import lru_cache
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from hesn_cli.data import timing
+from hesn_cli.data.series import Times
+from hesn_cli.data.tables.table import place
 from hesn_cli.errors import InputError
 
-_MONTHS = "january february march april may june july august september october november december"
-_MONTH = "sept(?:ember)?|" + "|".join(f"{name}|{name[:3]}" for name in _MONTHS.split())
+EXAMPLES = 200  # cells that are enough to tell what a column holds
+MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
 _NUMERAL = r"\d{1,4}(?:st|nd|rd|th)?"
 _DAY = (
     r"\d{1,4}[-/.]\d\d?[-/.]\d{1,4}|\d{4}[-/m]\d\d?|\d\d?[-/]\d{4}|\d{4}[- ]?q[1-4]"
-    rf"|(?:{_NUMERAL}[-/. ]*)?(?:{_MONTH})[-/., ]*{_NUMERAL}(?:[-/, ]+\d{{2,4}})?"
+    rf"|(?:{_NUMERAL}[-/. ]*)?{_MONTH}[-/., ]*{_NUMERAL}(?:[-/, ]+\d{{2,4}})?"
 )
-CLOCK = re.compile(
-    r"(?=\d+:|\d\d?\.\d\d\.|\d\d? ?[ap]m)(\d{1,4})(?:[:.]([0-5]\d)(?:[:.]([0-5]\d(?:[.,]\d+)?))?)?\s*([ap]m)?", re.I
+_CLOCK = (
+    r"(?=\d+:|\d\d?\.\d\d\.|\d\d? ?[ap]m)(?P<hour>\d{1,4})"
+    r"(?:[:.](?P<minute>[0-5]\d)(?:[:.](?P<second>[0-5]\d(?:[.,]\d+)?))?)?\s*(?P<half>[ap]m)?"
 )
-_STAMP = re.compile(rf"(?:{_WEEKDAY})?({_DAY})(?:[t_, ]+({CLOCK.pattern})(?: [a-z]{{3,4}})?)?", re.I)
-_ZONE = re.compile(r"(.*\d:\d\d(?:[.,]\d+)?(?: ?[ap]m)?) ?(?=.)(?:z|utc|gmt)? ?(?:([+-])(\d\d):?(\d\d)?)?", re.I)
-_ISO = re.compile(r"\d{4}-\d\d-\d\d|\d{8}T\d{4}")
-_ORDERS = ["d m Y", "m d Y", "d m y", "m d y", "y m d", "d b Y", "b d Y", "d b y", "b d y", "Y b d"]
-_ORDERS += ["Y m", "m Y", "b Y", "Y b", "b y"]
+_ZONE = r"(?P<zone> ?(?:z|utc|gmt)? ?(?:(?P<east>[+-]\d\d):?(?P<east_minutes>\d\d)?)?)(?: [a-z]{3,4})?"
+CLOCK = re.compile(rf"^{_CLOCK}$", re.I)
+STAMP = re.compile(rf"^(?:{_WEEKDAY})?(?P<day>{_DAY})(?:[t_, ]+{_CLOCK}{_ZONE})?$", re.I)
+_PLAIN_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T][\d:.]+)?")
+# As the codes of strptime. Those who write dots put the day first.
+_ORDERS = ("Y m d", "d m Y", "d m y", "d b Y", "b d Y", "d b y", "b d y", "Y b d", "Y m", "m Y", "b Y", "Y b", "b y")
+_MONTH_FIRST = ("m d Y", "m d y")
 
 
-def is_date(cell: str) -> bool:
-    local = match[1] if (match := _ZONE.fullmatch(cell)) else cell
-    return bool(_STAMP.fullmatch(local) or CLOCK.fullmatch(local) or (_ISO.match(cell) and cell[8] == "T"))
-
-
-def month_number(name: str) -> int | None:
-    """From 1 for January, by its English name."""
-    abbreviations = [month[:3] for month in _MONTHS.split()]
-    return abbreviations.index(name[:3].lower()) + 1 if re.fullmatch(_MONTH, name.lower()) else None
-
-
-def without_zones(cells: np.ndarray, example: str) -> tuple[np.ndarray, np.ndarray | None]:
-    """Local times, and the seconds by which each is ahead of UTC; None if `example` gives no zone."""
-    if not _ZONE.fullmatch(example):
-        return cells, None
-    local, offsets = cells.copy(), np.zeros(len(cells), int)
-    for row, match in enumerate(map(_ZONE.fullmatch, cells)):
-        if match:
-            local[row], sign, hours, minutes = match.groups("0")
-            offsets[row] = (3600 * int(hours) + 60 * int(minutes)) * (-1 if sign == "-" else 1)
-    return local, offsets
-
-
-@lru_cache(maxsize=86_400)
-def seconds_of_day(cell: str) -> float:
-    """NaN if it is no time of day."""
-    if not (match := CLOCK.fullmatch(cell)):
-        return np.nan
-    hour, minute, second, half = match.groups("0")
-    hours = int(hour) if half == "0" else int(hour) % 12 + (12 if half.lower() == "pm" else 0)
-    return 3600 * hours + 60 * int(minute) + float(second.replace(",", "."))
-
-
-def as_duration(seconds: Any) -> np.ndarray:
-    return np.round(1e6 * seconds) * np.timedelta64(1, "us")
-
-
-def are_midnights(stamps: np.ndarray) -> bool:
-    return bool(((stamps == stamps.astype("datetime64[D]")) | np.isnat(stamps)).all())
+def are_written(column: pd.Series, pattern: re.Pattern[str]) -> bool:
+    """Whether most of the first cells fit."""
+    cells = column.dropna().head(EXAMPLES)
+    return 2 * sum(isinstance(cell, str) and bool(pattern.fullmatch(cell)) for cell in cells) > len(cells)
 
 
 def convert(cells: Any, pattern: str) -> np.ndarray:
     """NaT where a cell does not fit the pattern."""
-    import pandas as pd
-
     try:
-        stamps = pd.to_datetime(pd.Index(cells, dtype=object), format=pattern, errors="coerce", utc=True, cache=False)
+        stamps = pd.to_datetime(pd.Index(cells, dtype=object), format=pattern, errors="coerce", utc=True)
     except (ValueError, re.error) as error:
         raise InputError(f"data.date_format is no format such as '%d/%m/%Y' ({error}).", "data.date_format") from None
     return stamps.tz_localize(None).to_numpy().astype("datetime64[us]")
 
 
-def from_plain_iso(cells: np.ndarray) -> np.ndarray | None:
-    """The commonest kind of column, at pandas' speed: ISO dates in every cell, with no zone."""
-    if not _ISO.match(cells[0]) or _ZONE.fullmatch(cells[0].strip()):
-        return None
-    stamps = convert(cells, "ISO8601")
-    return None if np.isnat(stamps).any() else stamps
+def duration(seconds: Any) -> np.ndarray:
+    return np.round(1e6 * np.asarray(seconds, float)) * np.timedelta64(1, "us")
 
 
-def from_digits(values: np.ndarray, pattern: str) -> np.ndarray | None:
-    """Numbers such as 20240131 as dates, if all fit the pattern and they mostly run one way."""
-    if not np.isfinite(values).all() or (values % 1).any():
-        return None
-    width = len(datetime(2000, 1, 1).strftime(pattern))  # a number has lost its leading zero
-    for some in values[:200], values:  # most measurements fail early
-        if np.isnat(stamps := convert([f"{value:0{width}.0f}" for value in some], pattern)).any():
-            return None
-    steps = np.diff(stamps).astype(np.int64)
-    return stamps if min(np.count_nonzero(steps > 0), np.count_nonzero(steps < 0)) <= 0.1 * len(steps) else None
+def seconds_of_day(column: pd.Series) -> np.ndarray:
+    """NaN where a cell is no time of day."""
+    return _seconds(column.str.extract(CLOCK))
 
 
-def readings(cells: np.ndarray, pattern: str | None) -> list[np.ndarray]:
-    """The best ways to read local dates, none of which is empty. More than one means that they are ambiguous."""
-    if pattern or _ISO.match(cells[0]):
-        whole = convert(cells, re.sub(r" ?(%[zZ]|Z)$", "", pattern or "ISO8601"))
-        if not np.isnat(whole).any() or (pattern and not is_date(cells[0])):
-            return [whole]
-    matches = map(_STAMP.fullmatch, cells)
-    days, clocks = zip(*(match.group(1, 2) if match else ("", None) for match in matches), strict=True)
-    distinct, index = np.unique(days, return_inverse=True)
-    times = as_duration(np.array([seconds_of_day(clock or "0:00") for clock in clocks]))
-    options = [day[index] + times for day in _day_readings(distinct.tolist(), pattern)]
-    merits = [_merit(option) for option in options]
-    best = {option.tobytes(): option for option, merit in zip(options, merits, strict=True) if merit == max(merits)}
-    return list(best.values())
+def _seconds(fields: pd.DataFrame) -> np.ndarray:
+    hour, half = fields.hour.astype(float), fields.half.astype("string").str.lower()
+    hour = hour.where(half.isna(), hour % 12 + 12 * half.isin(["pm"]))
+    second = fields.second.astype("string").fillna("0").str.replace(",", ".").astype(float)
+    return (timing.HOUR * hour + 60 * fields.minute.astype(float).fillna(0) + second).to_numpy()
 
 
-def _day_readings(days: list[str], pattern: str | None) -> list[np.ndarray]:
-    spaced = [_spaced(day) for day in days]
-    year_first = convert(spaced, "%Y %m %d")
+def parse(column: pd.Series, pattern: str | None) -> Times:
+    """NaT where a cell is not a date like the others."""
+    name = str(column.name)
+    fields = column.dropna().head(1).str.extract(STAMP)
+    if not fields.zone.any():  # then pandas may manage on its own, which is much faster
+        is_iso = not pattern and are_written(column, _PLAIN_ISO)
+        whole = convert(column, pattern or "ISO8601") if pattern or is_iso else None
+        if whole is not None and (fields.day.isna().all() or not np.isnat(whole).any()):
+            return Times(name, whole)
+    fields = column.str.extract(STAMP)
+    local = _days(fields.day.fillna(""), column, pattern) + duration(np.nan_to_num(_seconds(fields)))
+    if not fields.zone.any():
+        return Times(name, local)
+    sign = np.where(fields.east.fillna("").str.startswith("-"), -1, 1)
+    hours, minutes = (fields[key].astype(float).fillna(0).to_numpy() for key in ("east", "east_minutes"))
+    offsets = (timing.HOUR * hours + 60 * sign * minutes).astype(int)
+    utc = local - offsets * timing.SECOND
+    by_second = pd.Series(offsets, utc.astype("datetime64[s]").astype(np.int64)).sort_index()
+    return Times(name, utc, True, tuple(by_second[by_second.diff() != 0].items()))
+
+
+def _days(days: pd.Series, column: pd.Series, pattern: str | None) -> np.ndarray:
+    """The reading that explains most cells, and puts them in order and evenly apart. Stops if two are as good."""
+    index, distinct = pd.factorize(days)
+    spaced = [_spaced(day) for day in distinct]
     if pattern:
-        options = [convert(days, re.split(r"[T_, ]*%[HI]", pattern)[0] or pattern)]
+        day_pattern = re.split(r"[T_, ]*%[HI]", pattern)[0]
+        readings = [convert(distinct, day_pattern), convert(spaced, "%Y %m %d")]
     else:
-        dotted = any(day.count(".") == 2 for day in days)  # those who write dots put the day first
-        orders = [order for order in _ORDERS if not (dotted and order.startswith(("m d", "y m")))]
-        options = [convert(spaced, "%" + order.replace(" ", " %")) for order in orders]
-    options = [np.where(np.isnat(option), year_first, option) for option in options]
-    return [option for option in options if not np.isnat(option).all()] or [year_first]
+        orders = _ORDERS if distinct[0].count(".") == 2 else _ORDERS + _MONTH_FIRST
+        readings = [convert(spaced, "%" + order.replace(" ", " %")) for order in orders]
+    best = max(readings, key=_merit)
+    for other in readings:
+        if not pattern and _merit(other) == _merit(best) and (differs := (other != best) & ~np.isnat(best)).any():
+            row = np.argmax(differs[index])
+            one, two = (reading[index[row]].astype("datetime64[D]") for reading in (best, other))
+            raise InputError(
+                f"{place(column, row)}, column {column.name}: {column.iloc[row]!r} could be {one} or {two}. "
+                "Set data.date_format, such as '%d/%m/%Y' or '%m/%d/%Y'.",
+                "data.date_format",
+            )
+    return best[index]
 
 
 def _spaced(day: str) -> str:
@@ -134,11 +114,9 @@ def _spaced(day: str) -> str:
     return " ".join(word if word.isdigit() else word[:3] for word in re.findall(rf"\d+|{_MONTH}", day))
 
 
-def _merit(stamps: np.ndarray) -> tuple[int, bool, bool]:
-    """How many were read, whether they are in order, and whether evenly spaced."""
-    stamps = stamps[~np.isnat(stamps)]
-    steps = np.diff(stamps).astype(np.int64)
-    # Months count as even, or 1/1, 1/2, 1/3 would pass for days. Years do not: that is days mistaken for years.
-    months = set(np.abs(np.diff(stamps.astype("datetime64[M]")).astype(np.int64)).tolist())
-    even = months != {12} and (len(set(steps.tolist())) == 1 or (len(months) == 1 and months != {0}))
-    return len(stamps), bool((steps >= 0).all() or (steps <= 0).all()), even
+def _merit(days: np.ndarray) -> tuple[int, bool, bool]:
+    days = days[~np.isnat(days)]
+    steps = np.diff(days).astype(np.int64)
+    is_ordered = bool((steps > 0).all() or (steps < 0).all())
+    is_even = len(steps) > 0 and bool(np.ptp(steps) <= timing.SAME_DATES * np.abs(steps).min())
+    return len(days), is_ordered, is_even

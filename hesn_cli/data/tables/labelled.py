@@ -2,17 +2,18 @@
 
 import warnings
 from contextlib import ExitStack, suppress
-from dataclasses import replace
 from importlib.util import find_spec
 from itertools import product
 from pathlib import Path
 from typing import Any
 
+import h5py
 import numpy as np
+import pandas as pd
 
 from hesn_cli.config.file_format import FileFormat
-from hesn_cli.data.tables.arrays import from_vectors
-from hesn_cli.data.tables.table import Table
+from hesn_cli.data.findings import Findings
+from hesn_cli.data.tables.arrays import frame_of, within
 from hesn_cli.errors import InputError
 
 _CONVENTIONS = {"scale_factor", "add_offset", "_FillValue", "missing_value", "DIMENSION_LIST", "calendar"}
@@ -23,26 +24,17 @@ def _require(extra: str, *modules: str) -> None:
         raise InputError(f"reading it needs {' and '.join(absent)}. Install with: pip install 'hesn[{extra}]'")
 
 
-def read_parquet(path: Path, form: FileFormat) -> list[Table]:
+def read_parquet(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
     _require("parquet", "pyarrow")
-    import pandas as pd
-
     frame = pd.read_parquet(path, engine="pyarrow")
     frame = frame.reset_index(drop=frame.index.names == [None] and frame.index.dtype.kind in "iu")
-    vectors = []
-    for _, column in frame.items():
-        if isinstance(column.dtype, np.dtype) and column.dtype != object:
-            vectors.append(column.to_numpy())
-        elif column.dtype.kind in "biuf":  # pandas' own types, which can hold NA
-            vectors.append(column.to_numpy(float, na_value=np.nan))
-        else:  # text, decimals, and dates with a zone, which keep their offsets this way
-            vectors.append(column.astype(str).where(column.notna(), "").to_numpy(object))
-    return [from_vectors(vectors, [str(name) for name in frame.columns], form)]
+    for name in frame.select_dtypes("datetimetz"):  # as text, dates keep their offsets from UTC
+        frame[name] = frame[name].astype("string")
+    return {"": frame_of(frame, [str(name) for name in frame])}
 
 
 def has_conventions(path: Path) -> bool:
     """Whether an HDF5 file has the attributes of the CF conventions, without which its numbers would be misread."""
-    import h5py
 
     def is_marked(name: str, item: Any) -> bool | None:  # None lets the search go on
         return bool(_CONVENTIONS & item.attrs.keys()) or " since " in str(item.attrs.get("units")) or None
@@ -51,10 +43,9 @@ def has_conventions(path: Path) -> bool:
         return bool(file.visititems(is_marked))
 
 
-def read_netcdf(path: Path, form: FileFormat) -> list[Table]:
+def read_netcdf(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
     """The variables that run along time, side by side. Each point of a field is a variable."""
     _require("netcdf", "xarray", "h5netcdf")
-    import h5py
     import xarray as xr
 
     options: dict[str, Any] = {"decode_times": False, "decode_timedelta": False, "decode_coords": "all"}
@@ -79,16 +70,14 @@ def read_netcdf(path: Path, form: FileFormat) -> list[Table]:
                 columns |= _points(variable.transpose(dimension, ...))
             elif time is None:
                 raise InputError(f"has no time, and arrays of several lengths. {_choices(found)}", "data.part")
-    return [replace(from_vectors(list(columns.values()), list(columns), form), notes=[f"Time runs along {dimension}."])]
+    findings.notes.append(f"Time runs along {dimension}.")
+    return {"": frame_of(columns, list(columns))}
 
 
 def _chosen(found: dict[str, Any], parts: tuple[str, ...]) -> list[Any]:
-    chosen = []
-    for part in parts or [""]:
-        prefix = f"{part.strip('/')}/".lstrip("/")
-        if not (matches := [item for name, item in found.items() if f"{name}/".startswith(prefix)]):
-            raise InputError(f"has no variable {part!r}. {_choices(found)}", "data.part")
-        chosen += matches
+    if absent := [part for part in parts or [""] if not within(found, part)]:
+        raise InputError(f"has no variable {absent[0]!r}. {_choices(found)}", "data.part")
+    chosen = [item for part in parts or [""] for item in within(found, part).values()]
     if any(dataset is not chosen[0][0] for dataset, _ in chosen):
         raise InputError(f"holds several groups, of which one can be read. {_choices(found)}", "data.part")
     return chosen

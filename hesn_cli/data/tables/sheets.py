@@ -2,51 +2,40 @@
 
 import datetime
 import warnings
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from hesn_cli.config.file_format import FileFormat
+from hesn_cli.data.findings import Findings
 from hesn_cli.data.tables import text
-from hesn_cli.data.tables.table import Table
+from hesn_cli.data.tables.cells import is_value
+from hesn_cli.data.tables.layout import NO_SEPARATOR
 from hesn_cli.errors import InputError
 
 
-def read(path: Path, form: FileFormat) -> list[Table]:
-    from openpyxl import load_workbook
-
-    tables = []
+def read(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
     # openpyxl warns of styles and extensions, which do not touch the values
-    with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        sheets = load_workbook(file, read_only=True, data_only=True).worksheets
-        for sheet in sheets:
-            sheet.reset_dimensions()  # some programs record a wrong size
-        for sheet in [_named(sheets, part) for part in form.parts] or [_only_one_with_data(sheets)]:
-            rows = [[_written(value, form.decimal or ".") for value in row] for row in sheet.values]
-            tables.append(replace(text.from_cells(rows, form), labels=(sheet.title if form.parts else "",)))
-    return tables
-
-
-def _named(sheets: list[Any], part: str) -> Any:
-    if found := [sheet for sheet in sheets if sheet.title.casefold() == part.casefold()]:
-        return found[0]
-    raise InputError(f"has no sheet {part!r}. {_choices(sheets)}", "data.part")
-
-
-def _only_one_with_data(sheets: list[Any]) -> Any:
-    shown = [sheet for sheet in sheets if sheet.sheet_state == "visible" and any(map(any, sheet.values))]
-    found = [sheet for sheet in shown if _has_digits(sheet)] or shown or sheets[:1]
-    if len(found) > 1:
-        raise InputError(f"holds several sheets. {_choices(found)}", "data.part")
-    return found[0]
-
-
-def _has_digits(sheet: Any) -> bool:
-    return any(str(value).lstrip("-−")[:1].isdigit() for row in sheet.values for value in row)
-
-
-def _choices(sheets: list[Any]) -> str:
-    return f"Set data.part to one of: {', '.join(sheet.title for sheet in sheets)}. A list gives recordings."
+    with warnings.catch_warnings(action="ignore"), pd.ExcelFile(path, engine="openpyxl") as book:
+        titles = {sheet.title.casefold(): sheet.title for sheet in book.book.worksheets}
+        remedy = f"Set data.part to one of: {', '.join(titles.values())}. A list gives recordings."
+        if absent := [part for part in form.parts if part.casefold() not in titles]:
+            raise InputError(f"has no sheet {absent[0]!r}. {remedy}", "data.part")
+        shown = [sheet.title for sheet in book.book.worksheets if sheet.sheet_state == "visible"]
+        chosen = [titles[part.casefold()] for part in form.parts] or shown
+        sheets = pd.read_excel(book, chosen, header=None, dtype=object, na_filter=False)
+    sheets = {title: sheet.map(_written, decimal=form.decimal or ".") for title, sheet in sheets.items()}
+    if not form.parts:
+        with_data = [sheet for sheet in sheets.values() if any(map(is_value, sheet.to_numpy().flat))]
+        if len(with_data) > 1:
+            raise InputError(f"holds several sheets. {remedy}", "data.part")
+        sheets = {"": with_data[0] if with_data else pd.DataFrame()}
+    recordings = {}
+    for title, sheet in sheets.items():
+        lines = {number: NO_SEPARATOR.join(row) + "\n" for number, row in enumerate(sheet.to_numpy(), 1)}
+        recordings[title] = text.from_lines(lines, NO_SEPARATOR, form, findings)
+    return recordings
 
 
 def _written(value: Any, decimal: str) -> str:
@@ -54,6 +43,5 @@ def _written(value: Any, decimal: str) -> str:
         minutes, seconds = divmod(value.total_seconds(), 60)
         return f"{minutes // 60:.0f}:{minutes % 60:02.0f}:{seconds:09.6f}"
     if isinstance(value, float):
-        could_be_thousands = repr(value)[-4:-3] == "." and "e" not in repr(value)  # 1.234, but not 1.2340
-        return repr(value).replace(".", decimal) + ("0" if could_be_thousands else "")
-    return "" if value is None else str(value)
+        return f"{value:.16e}".replace(".", decimal)  # so that 1.234 cannot pass for thousands
+    return " ".join(str(value).replace('"', "″").splitlines())

@@ -1,91 +1,62 @@
-"""A data file's contents, before any choice of what to forecast."""
+"""A table is a DataFrame whose columns hold floats, dates or text, with NaN for an empty cell.
 
-from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import Any, Literal
+Its index has two levels: the label of the row's recording, and its line in the file, for messages.
+The rows of a recording lie together.
+"""
+
+from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-Rows = slice | np.ndarray
+from hesn_cli.data.findings import Findings
 
-
-@dataclass(frozen=True, eq=False)
-class Column:
-    """`values` are float64 with NaN, datetime64[us] with NaT, or strings with None, where a cell is empty."""
-
-    name: str  # from the header, or "u1", "u2", ... by position where there is none
-    kind: Literal["number", "date", "time of day", "text"]  # a time of day is in seconds
-    values: np.ndarray
-    fault: str | None = None  # why it cannot be trusted, with the remedy; an error only if the column is used
-    offsets: np.ndarray | None = None  # if the file gives a zone: the seconds by which each value is ahead of UTC
-
-    @cached_property
-    def missing(self) -> np.ndarray:
-        return self.values == np.array(None) if self.kind == "text" else np.isnan(self.values)
-
-    def take(self, rows: Rows) -> "Column":
-        return replace(self, values=self.values[rows], offsets=None if self.offsets is None else self.offsets[rows])
+WIDE, TIMES_WIDER = 50, 10  # with more columns than this, and so many times more than rows, a table lies on its side
 
 
-@dataclass(frozen=True, eq=False)
-class Table:
-    columns: list[Column]
-    lines: np.ndarray  # for messages: each row's line in the file, or its row in the sheet or array, from 1
-    named: bool  # whether the names come from the file
-    notes: list[str] = field(default_factory=list)  # what a user should know of how the file was read
-    warnings: list[str] = field(default_factory=list)  # what may have been misread
-    layout: dict[str, Any] = field(default_factory=dict)  # the settings that were found, where not a plain CSV's
-    labels: tuple[str, ...] = ("",)  # of its recordings
-    starts: tuple[int, ...] = (0,)  # the first row of each recording
-
-    def __len__(self) -> int:
-        return len(self.lines)
-
-    @property
-    def names(self) -> list[str]:
-        return [column.name for column in self.columns]
-
-    @property
-    def recording(self) -> np.ndarray:
-        """For each row, the index of its recording."""
-        return np.repeat(np.arange(len(self.starts)), np.diff([*self.starts, len(self)]))
-
-    def take(self, rows: Rows) -> "Table":
-        """With other rows. The caller sees to it that `starts` fits them."""
-        return replace(self, columns=[column.take(rows) for column in self.columns], lines=self.lines[rows])
-
-    def head(self, count: int) -> "Table":
-        return replace(self.take(slice(count)), starts=tuple(start for start in self.starts if start < count))
-
-    def steps(self, values: np.ndarray) -> np.ndarray:
-        """The changes from each row to the next, within the recordings."""
-        with np.errstate(invalid="ignore"):  # infinite values are refused later, by line
-            return np.delete(np.diff(values), [start - 1 for start in self.starts[1:]])
-
-    def place(self, row: int | np.integer) -> str:
-        label = self.labels[self.recording[row]]
-        return f"line {self.lines[row]} ({label})" if len(self.labels) > 1 else f"line {self.lines[row]}"
+def with_names(frame: pd.DataFrame, names: Sequence[str] = ()) -> pd.DataFrame:
+    """Absent names become u1, u2, ... by position, and repeats x, x_2, ..."""
+    given, unique = set(names), dict[str, None]()
+    for position in range(frame.shape[1]):
+        name = names[position] if position < len(names) else ""
+        stem = choice = name or f"u{position + 1}"
+        copy = 1
+        while choice in unique or (choice != name and choice in given):
+            copy += 1
+            choice = f"{stem}_{copy}"
+        unique[choice] = None
+    return frame.set_axis(list(unique), axis=1)
 
 
-def transposed(rows: int, columns: int, setting: bool | None, notes: list[str]) -> bool:
-    """Whether each row is a variable, as `data.transpose` or else the shape says."""
-    if setting is None and columns > max(10 * rows, 50):
-        notes.append(
-            f"With {rows:,} rows and {columns:,} columns, each row is read as one variable. "
-            "If that is wrong, set data.transpose: false."
-        )
+def is_on_its_side(rows: int, columns: int, setting: bool | None, findings: Findings) -> bool:
+    """Whether each row is a variable, as data.transpose or else the shape says."""
+    if setting is None and columns > max(TIMES_WIDER * rows, WIDE):
+        shape = f"{rows:,} rows and {columns:,} columns"
+        findings.notes.append(f"With {shape}, each row is read as one variable. If not, set data.transpose: false.")
         return True
     return bool(setting)
 
 
-def unique(names: list[str]) -> list[str]:
-    """Blank names become u1, u2, ... by position, and repeats x, x_2, ..."""
-    given, result = set(names), dict[str, None]()
-    for position, name in enumerate(names, 1):
-        stem = choice = name or f"u{position}"
-        copy = 1
-        while choice in result or (choice != name and choice in given):
-            copy += 1
-            choice = f"{stem}_{copy}"
-        result[choice] = None
-    return list(result)
+def numeric(table: pd.DataFrame) -> list[str]:
+    return [name for name, dtype in table.dtypes.items() if dtype.kind == "f"]
+
+
+def starts(table: pd.DataFrame) -> np.ndarray:
+    """For each row, whether it is the first of its recording."""
+    return np.diff(table.index.codes[0], prepend=-1) != 0
+
+
+def spans(table: pd.DataFrame) -> list[np.ndarray]:
+    """The rows of each recording."""
+    return np.split(np.arange(len(table)), np.flatnonzero(starts(table))[1:])
+
+
+def steps(table: pd.DataFrame, values: np.ndarray | pd.Series) -> np.ndarray:
+    """For each row, the change from the row before; NaN at the start of a recording."""
+    with np.errstate(invalid="ignore"):  # infinite values are refused later, by line
+        return np.where(starts(table), np.nan, np.diff(values, prepend=np.nan))
+
+
+def place(table: pd.DataFrame | pd.Series, row: int | np.integer) -> str:
+    label, line = table.index[row]
+    return f"line {line} ({label})" if label else f"line {line}"

@@ -1,119 +1,120 @@
 """Text files. The first lines settle the layout, and then pandas reads the samples."""
 
 import gzip
+import io
 import re
 import warnings
-from dataclasses import replace
-from functools import partial
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from hesn_cli.config.file_format import FileFormat
-from hesn_cli.data.tables import dates, footer
-from hesn_cli.data.tables.cells import VALUES, Reading, decimal_marks, kind
-from hesn_cli.data.tables.header import Header, Row, find_header, used_width
-from hesn_cli.data.tables.lines import Lines
-from hesn_cli.data.tables.separators import BLANKS, NO_SEPARATOR, find_separator, split, typical
-from hesn_cli.data.tables.table import Column, Table, transposed, unique
+from hesn_cli.data.findings import Findings, listed
+from hesn_cli.data.tables import layout
+from hesn_cli.data.tables.cells import decimal_mark, is_value, is_word
+from hesn_cli.data.tables.layout import BLANKS, NO_SEPARATOR, Lines, split
+from hesn_cli.data.tables.table import is_on_its_side, with_names
 from hesn_cli.errors import InputError
 
-HEAD = 1000  # lines from which the layout is worked out
-_COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])#*|% |%$) *")  # but not a spreadsheet's #N/A or #DIV/0!
+HEAD, TAIL = 400, 30  # lines from which the layout is found
+_COMMENT = r"\s*(?:#(?!N/A|[A-Z/0]+[!?])#*|% |%$) *"  # but not a spreadsheet's #N/A or #DIV/0!
+_EMPTY = r'[\s,;|"\x1a]*$'
+_OPEN_QUOTE = re.compile(r'(?:^|[,;\t|]) *"[^"]*$')
+# From 3.1 pandas always reads 17 digits exactly, and warns if asked to.
+_EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
-def read(path: Path, form: FileFormat) -> list[Table]:
+def read(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
     remedy = "If it is text, set data.encoding, such as cp1252 or utf-16."
     try:
         with opener(path, "rt", encoding=form.encoding or "utf-8-sig") as file:
-            text = file.read().removeprefix("\ufeff")
+            lines = dict(enumerate(file, 1))
     except (UnicodeError, LookupError) as error:
         raise InputError(f"is not {form.encoding or 'UTF-8'} text ({error}). {remedy}", "data.encoding") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"line {line} holds a NUL, which is not text. {remedy}", "data.encoding")
+    if number := next((number for number, line in lines.items() if "\0" in line), None):
+        raise InputError(f"line {number} holds a NUL, which is not text. {remedy}", "data.encoding")
     separator = form.separator and form.separator.replace(r"\t", "\t")
-    if declared := re.match(r'"?sep=(.)"?[,;]*(?=\n)', text):  # as Excel allows
-        separator, text = separator or declared[1], text[declared.end() :]
+    if declared := re.match(r'"?sep=(.)"?[,;]*$', lines.get(1, "")):  # as Excel allows
+        separator, lines[1] = separator or declared[1], ""
     if separator and len(separator.encode()) > 1:  # the parsers take one byte
-        separator, text = NO_SEPARATOR, text.replace(separator, NO_SEPARATOR)
-    return [_from_text(text, separator, form)]
+        lines = {number: line.replace(separator, NO_SEPARATOR) for number, line in lines.items()}
+        separator = NO_SEPARATOR
+    return {"": from_lines(lines, separator, form, findings)}
 
 
-def from_cells(rows: list[Any], form: FileFormat) -> Table:
-    width = max(map(len, rows), default=0)
-    quoted = ([_quoted(cell) for cell in row] + [""] * (width - len(row)) for row in rows)
-    return _from_text("\n".join(map(NO_SEPARATOR.join, quoted)), NO_SEPARATOR, form)
+def from_lines(lines: Lines, separator: str | None, form: FileFormat, findings: Findings) -> pd.DataFrame:
+    """The samples, indexed by their lines. `lines` is used up."""
+    blanks, comments = _remove_all_but_rows(lines, form)
+    head = {number: line.rstrip("\n") for number, line in islice(lines.items(), HEAD + (form.header or 0))}
+    if not any(re.search(r"\d", line) for number, line in head.items() if number > (form.header or 0)):
+        remedy = " If its comments are data, set data.comment: false." if comments else ""
+        raise InputError(f"has no rows of data.{remedy}")
+    separator = separator or layout.find_separator(head, form)
+    rows = {number: split(line, separator) for number, line in head.items()}
+    if is_on_its_side(len(lines), max(sum(map(bool, cells)) for cells in rows.values()), form.transpose, findings):
+        variables = [cells for line in lines.values() if len(cells := split(line, separator)) > 1]
+        turned = {n: NO_SEPARATOR.join(row) + "\n" for n, row in enumerate(zip_longest(*variables, fillvalue=""), 1)}
+        return from_lines(turned, NO_SEPARATOR, form.model_copy(update={"transpose": False}), findings)
 
-
-def _quoted(cell: str) -> str:
-    cell = " ".join(cell.splitlines())
-    return '"' + cell.replace('"', '""') + '"' if '"' in cell else cell
-
-
-def _from_text(text: str, separator: str | None, form: FileFormat) -> Table:
-    lines = Lines(text)
-    comment = re.compile(rf"\s*(?:{re.escape(form.comment)})+ *") if form.comment else _COMMENT
-    lines.join_quoted(comment)
-    unfinished = 0 if text.endswith("\n") else lines.numbers[-1]
-    blanks = lines.remove_empty()
-    comments = (
-        {} if form.comment is False else lines.remove_matching(comment, form.comment[0] if form.comment else "#%")
-    )
-    head = lines.first(HEAD + (form.header or 0))
-    if comments and not any(re.search(r"\d", line) for line in head.values()):
-        raise InputError("has no rows of data, only comments. If they are data, set data.comment: false.")
-    separator = separator or find_separator(head, form)
-    rows = [Row(number, split(line, separator)) for number, line in head.items()]
-    notes: list[str] = []
-    if rows and transposed(len(lines), max(len(row.filled) for row in rows), form.transpose, notes):
-        wide = [cells for line in lines.first(len(lines)).values() if len(cells := split(line, separator)) > 1]
-        table = from_cells(list(zip_longest(*wide, fillvalue="")), form.model_copy(update={"transpose": False}))
-        return replace(table, notes=notes + table.notes, layout={})
-
-    header = find_header(_with_comments(rows, head, comments, separator), separator, form)
-    notes += [header.note] if header.note else []
+    valued = layout.value_columns(rows)
+    start = layout.first_sample(rows, valued, form, findings)
+    above = {number: lines.pop(number).rstrip("\n") for number in head if number < start}
+    sample = sorted(layout.typical([head[n] for n in head if n >= start]), key=lambda line: len(split(line, separator)))
+    typical_line, early_comments = sample[len(sample) // 2], {n: text for n, text in comments.items() if n < start}
+    header, names = layout.find_names(above, early_comments, typical_line, separator, valued, form)
+    if above.keys() - {header} or (form.header is None and any(map(is_value, names))):
+        where = f"line {header}" if header else "no line"
+        findings.notes.append(f"The data starts at line {start}, and {where} holds the names. If not, set data.header.")
+    width = len(split(typical_line, separator))
     if form.comment is None:
-        _check_comments(comments, header, separator, form)
-    lines.remove(np.flatnonzero(lines.numbers < header.start))
-    footer.remove(lines, separator, header.kinds, form, notes)
-    width = _checked_width(lines, separator, header, unfinished, notes)
+        _check_comments(
+            {n: text for n, text in comments.items() if n > (header or start - 2)}, separator, valued, width
+        )
+    _remove_footer(lines, separator, valued, form, findings)
+    width = _checked_width(lines, separator, width, len(names), valued)
 
-    marks = decimal_marks(
-        cell for row in rows[:200] + rows[-30:] if row.line >= header.start for cell in row.cells[:50]
-    )
-    mark = form.decimal or (marks[0] if marks else None)
-    reading = Reading(form, "line", lines.numbers, mark, ",." if separator == ";" else ",")
-    columns = _typed(_parsed(lines, width, separator, mark), header, reading, notes)
-    layout = _found_layout(separator, marks, header, first_line=min(head | comments))
-    table = Table(columns, lines.numbers, bool(header.line), notes, layout=layout)
-    if form.footer is None:
-        footer.check_totals(table)
-    return _with_blanks(table, [number for number in blanks if lines.numbers[0] < number < lines.numbers[-1]])
+    mark = form.decimal or decimal_mark(cell for n, cells in rows.items() if n >= start for cell in cells[:50])
+    frame = _without_empty_columns(_parsed(lines, separator, width, mark), names, findings)
+    frame = _with_blanks(frame, blanks, findings)
+    frame.attrs["decimal"] = mark
+    findings.layout |= {"separator": separator} if separator not in "," + NO_SEPARATOR else {}
+    findings.layout |= {"decimal": mark} if mark == "," else {}
+    findings.layout |= {"header": header} if header > min(head | comments) else {}
+    return frame
 
 
-def _found_layout(separator: str, marks: list[str], header: Header, first_line: int) -> dict[str, Any]:
-    """As settings, where it is not a plain CSV's."""
-    layout: dict[str, Any] = {}
-    if separator not in (",", NO_SEPARATOR):
-        layout["separator"] = separator
-    if marks == [","]:
-        layout["decimal"] = ","
-    if header.line > first_line:
-        layout["header"] = header.line
-    return layout
+def _remove_all_but_rows(lines: Lines, form: FileFormat) -> tuple[list[int], Lines]:
+    """Returns the empty lines and the comments. Where a quoted cell runs over several lines, they become one."""
+    comment = rf"\s*(?:{re.escape(form.comment)})+ *" if form.comment else _COMMENT
+    no_row = re.compile(_EMPTY if form.comment is False else f"{_EMPTY}|(?P<comment>{comment})")
+    blanks, comments = [], {}
+    for number in [number for number, line in lines.items() if '"' in line or no_row.match(line)]:
+        if number not in lines:
+            continue
+        if match := no_row.match(lines[number]):
+            line = lines.pop(number)
+            if match.lastgroup:
+                comments[number] = line[match.end() :].rstrip()
+            else:
+                blanks.append(number)
+            continue
+        following = number + 1
+        while lines[number].count('"') % 2 and _OPEN_QUOTE.search(lines[number].replace('""', "")):
+            if following not in lines or following > number + HEAD:
+                raise InputError(f"line {number} opens a quote that is never closed.")
+            lines[number] = f"{lines[number].rstrip()} {lines.pop(following)}"
+            following += 1
+    return blanks, comments
 
 
-def _check_comments(comments: dict[int, str], header: Header, separator: str, form: FileFormat) -> None:
+def _check_comments(comments: Lines, separator: str, valued: list[int], width: int) -> None:
     for number, line in comments.items():
-        found = [kind(cell, form) for cell in split(line, separator)]
-        pairs = zip(found, header.kinds, strict=False)
-        is_like_sample = all(cell != "text" for cell, usual in pairs if usual in VALUES) and set(found) & set(VALUES)
-        is_in_body = number > header.line if header.line else number >= header.start - 1
-        if is_in_body and is_like_sample and used_width(header.kinds) <= len(found) <= len(header.kinds):
+        cells = split(line, separator)
+        values = layout.at(cells, valued)
+        if len(cells) == width and any(map(is_value, values)) and not any(map(is_word, values)):
             raise InputError(
                 f"line {number} starts like a comment, but holds a sample. To leave out such lines, set "
                 "data.comment: '#'. To read them, set data.comment: false.",
@@ -121,125 +122,73 @@ def _check_comments(comments: dict[int, str], header: Header, separator: str, fo
             )
 
 
-def _with_comments(rows: list[Row], head: dict[int, str], comments: dict[int, str], separator: str) -> list[Row]:
-    """Comments and aligned names may be spaced otherwise than the data, so they are split to match it."""
-    widths = sorted(len(row.cells) for row in typical(rows))
-    width = widths[len(widths) // 2] if widths else 0
-    last = rows[-1].line if rows else 0
-    if separator == BLANKS:
-        rows = [
-            row if len(row.cells) == width else Row(row.line, _split_into(head[row.line], BLANKS, width))
-            for row in rows
-        ]
-    above = [
-        Row(number, _split_into(line, separator, width), True) for number, line in comments.items() if number < last
-    ]
-    return sorted(rows + above, key=lambda row: row.line)
+def _remove_footer(lines: Lines, separator: str, valued: list[int], form: FileFormat, findings: Findings) -> None:
+    last_rows = [split(line, separator) for line in islice(reversed(lines.values()), TAIL)][::-1]
+    count = layout.footer_rows(last_rows, valued) if form.footer is None else form.footer
+    if count >= len(lines):
+        raise InputError(f"has no rows of data above data.footer, {count}.", "data.footer")
+    if removed := [lines.popitem()[0] for _ in range(count)]:
+        findings.notes.append(f"From line {removed[-1]} on is a footer, and is left out. If not, set data.footer.")
 
 
-def _split_into(line: str, separator: str, width: int) -> list[str]:
-    ways = [split(line, separator), *(re.split(gap, line.strip()) for gap in (r"\s{2,}|\t", r",\s*", r"\s+(?![(\[])"))]
-    return next((cells for cells in ways if len(cells) == width), ways[0])
+def _checked_width(lines: Lines, separator: str, usual: int, named: int, valued: list[int]) -> int:
+    """The most cells in a line. Refuses lines whose cells may have slipped into other columns."""
+    most = usual
+    for number, line in lines.items():
+        if separator != BLANKS and line.count(separator) == usual - 1 and '"' not in line:
+            continue
+        cells = split(line, separator)
+        most = max(most, len(cells))
+        is_short = len(cells) <= max(valued, default=0)  # with separators, the last cells are then missing values
+        if is_short and not line.endswith("\n"):
+            raise InputError(f"line {number} stops after {len(cells)} of {usual} cells. Is the file cut short?")
+        if any(cells[max(usual, named) :]) or (is_short and separator == BLANKS):
+            raise InputError(
+                f"line {number} has {len(cells)} cells, where the others have {usual}. "
+                "Correct it (write NA for a missing value), or set data.separator or data.footer."
+            )
+    return most
 
 
-def _checked_width(lines: Lines, separator: str, header: Header, unfinished: int, notes: list[str]) -> int:
-    """The most cells in a line. Refuses lines whose cells may have slipped into other columns.
-
-    `unfinished` is the number of a last line that has no line end.
-    """
-    widths = lines.count(separator) + 1
-    for row in range(len(lines)) if separator == BLANKS else np.flatnonzero(lines.count('"')).tolist():
-        widths[row] = len(split(lines[row], separator))
-    usual = int(np.bincount(widths).argmax())
-    named = max(usual, len(header.names))
-    wrong = [row for row in np.flatnonzero(widths > named).tolist() if any(split(lines[row], separator)[named:])]
-    short = np.flatnonzero(widths < min(usual, used_width(header.kinds))).tolist()
-    if separator == BLANKS:  # there is no telling which cell is absent, unless only the date is left
-        wrong += [row for row in short if widths[row] > 1 or header.kinds[0] != "date"]
-    if wrong:
-        raise InputError(
-            f"line {lines.numbers[min(wrong)]} has {widths[min(wrong)]} cells, where the others have {usual}. "
-            "Correct it (write NA for a missing value), or set data.separator or data.footer."
-        )
-    if short:
-        first = lines.numbers[short[0]]
-        if first == unfinished:
-            raise InputError(f"line {first} stops after {widths[-1]} of {usual} cells. Is the file cut short?")
-        notes.append(f"Rows with too few cells end in missing values: {len(short):,}, from line {first} on.")
-    return int(widths.max())
-
-
-def _parsed(lines: Lines, width: int, separator: str, mark: str | None) -> list[np.ndarray]:
-    """Each column as numbers if all its cells are plain ones, or else as strings."""
-    import pandas as pd
-
-    # From 3.1 pandas always reads 17 digits exactly, and warns if asked to.
-    exact = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
+def _parsed(lines: Lines, separator: str, width: int, mark: str | None) -> pd.DataFrame:
+    """Each column as numbers if all its cells are plain ones, or else as text."""
     dots_may_group = mark == separator or (separator == ";" and not mark)  # pandas would take 1.234 for a fraction
-    read_csv = partial(
-        pd.read_csv,
-        sep=r"\s+" if separator == BLANKS else separator,
-        names=range(width),
-        nrows=len(lines),
-        index_col=False,
-        dtype=object if dots_may_group else None,
-        decimal=mark if mark and mark != separator else ".",
-        keep_default_na=False,
-        na_values=["", "NA", "NaN", "nan"],
-        skipinitialspace=True,
-        **exact,
-    )
-    with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
-        try:
-            frame = read_csv(lines.as_file())
-        except pd.errors.DtypeWarning:  # it reads in blocks, which is faster, and only some had words in a column
-            frame = read_csv(lines.as_file(), low_memory=False)
-    if len(frame) != len(lines):
-        raise InputError("a quote is never closed.")
-    return [
-        column.to_numpy(float) if column.dtype.kind in "iuf" else column.astype("string").to_numpy(object, na_value="")
-        for _, column in frame.items()
-    ]
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = pd.read_csv(
+            io.BytesIO("".join(lines.values()).encode()),
+            sep=r"\s+" if separator == BLANKS else separator,
+            names=range(width),
+            index_col=False,
+            dtype=object if dots_may_group else None,
+            decimal="," if mark == "," != separator else ".",
+            keep_default_na=False,
+            na_values=["", "NA", "NaN", "nan"],
+            skipinitialspace=True,
+            low_memory=mark != ",",  # read in blocks, a column with a word in it would mix both decimal marks
+            **_EXACT,
+        )
+    frame = frame.astype({name: str for name, dtype in frame.dtypes.items() if dtype.kind == "b"})
+    return frame.set_axis(np.fromiter(lines, int, len(lines)))
 
 
-def _typed(cells: list[np.ndarray], header: Header, reading: Reading, notes: list[str]) -> list[Column]:
-    """Without empty columns and an unnamed row number, and with a time of day joined to the date beside it."""
-    names = header.names + [""] * len(cells)
-    kept = [(name, column) for name, column in zip(names, cells, strict=False) if not _is_empty(column)]
-    if empty := [name for name, column in zip(names, cells, strict=False) if name and _is_empty(column)]:
-        notes.append(f"Empty columns are left out: {', '.join(empty)}.")
-    if header.names and len(kept) > 1 and not kept[0][0]:
-        counts = (index := reading.column("index", kept[0][1])).kind == "number" and (np.diff(index.values) == 1).all()
-        kept[:1] = [] if counts and index.values[0] in (0, 1) else [("index", kept[0][1])]
-    columns: list[Column] = []
-    for name, (_, written) in zip(unique([name for name, _ in kept]), kept, strict=True):
-        column = reading.column(name, written)
-        pair = {piece.kind: piece for piece in [*columns[-1:], column]}
-        if pair.keys() == {"date", "time of day"} and dates.are_midnights(pair["date"].values):
-            day, clock = pair["date"], pair["time of day"]
-            stamps = day.values + dates.as_duration(clock.values)
-            columns[-1] = Column(day.name, "date", stamps, day.fault or clock.fault, clock.offsets)
-        else:
-            columns.append(column)
-    if not columns:
-        raise InputError("has no rows of data.")
-    return columns
+def _without_empty_columns(frame: pd.DataFrame, names: list[str], findings: Findings) -> pd.DataFrame:
+    name_of = dict(enumerate(names))
+    filled = frame.dropna(axis=1, how="all")
+    if empty := [name for position, name in name_of.items() if name and position not in filled]:
+        findings.notes.append(f"Empty columns are left out: {listed(empty)}.")
+    kept = [name_of.get(position, "") for position in filled]
+    if names and len(kept) > 1 and not kept[0]:
+        kept[0] = "index"  # as pandas and R leave it unnamed
+    return with_names(filled, kept)
 
 
-def _is_empty(cells: np.ndarray) -> bool:
-    return not any(map(str.strip, cells)) if cells.dtype == object else bool(np.isnan(cells).all())
-
-
-def _with_blanks(table: Table, blanks: list[int]) -> Table:
+def _with_blanks(frame: pd.DataFrame, blanks: list[int], findings: Findings) -> pd.DataFrame:
     """Empty lines among the samples are left out, but in a single column they are its empty cells."""
-    double_spaced = len(table) > 2 and (np.diff(table.lines) == 2).all()  # as Python's csv module writes on Windows
-    if not blanks or double_spaced:
-        return table
-    if len(table.columns) > 1:
-        table.notes.append(f"Empty rows inside the data are left out: {len(blanks):,}, from line {blanks[0]} on.")
-        return table
-    column, at = table.columns[0], np.searchsorted(table.lines, blanks)
-    values = np.insert(column.values, at, np.array(None, dtype=column.values.dtype))
-    return replace(
-        table, columns=[replace(column, values=values, offsets=None)], lines=np.insert(table.lines, at, blanks)
-    )
+    inside = [number for number in blanks if frame.index[0] < number < frame.index[-1]]
+    is_double_spaced = len(frame) > 2 and (np.diff(frame.index) == 2).all()  # as Python's csv module writes on Windows
+    if not inside or is_double_spaced:
+        return frame
+    if frame.shape[1] == 1:
+        return frame.reindex(frame.index.union(inside))
+    findings.notes.append(f"Empty rows inside the data are left out: {len(inside):,}, from line {inside[0]} on.")
+    return frame
