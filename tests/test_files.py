@@ -61,12 +61,33 @@ def test_a_clock_after_a_row_number_is_time(name):
     assert series.dt == 60
 
 
-def test_unnamed_years_and_months_are_time(caplog):
-    columns = [MONTHS.year, MONTHS.month, (MONTHS.year + (MONTHS.month - 0.5) / 12).round(3), Y]
-    series = read(as_text(dict(enumerate(columns)), header=False, sep=";"))
-    assert_is_y(series, "u4")
-    assert_array_equal(series.times.values, MONTHS)
-    assert "u3 (changes evenly" in caplog.text
+def test_unnamed_years_and_months_are_not_forecast_in_silence(caplog):
+    columns = {"year": MONTHS.year, "month": MONTHS.month, "decimal": (1990 + (ROWS + 0.5) / 12).round(3), "y": Y}
+    content = as_text(columns, header=False, sep=";")
+    with pytest.raises(InputError, match=r"data\.time: u3.*data\.columns"):
+        read(content)
+    assert_is_y(read(content, time="u3", columns="u4"), "u4")
+    assert not caplog.text.count("Column u")
+    read(content, time="u3")
+    assert "Column u1 is constant over long stretches" in caplog.text and "Column u2 counts round" in caplog.text
+
+
+def test_a_second_clock_is_left_out(caplog):
+    assert_is_y(read({"date": MONTHS, "decimal": (1990 + ROWS / 12).round(3), "y": Y}))
+    assert "decimal (changes evenly" in caplog.text
+
+
+def test_time_that_restarts_names_both_remedies():
+    with pytest.raises(InputError, match=r"runs backwards at line 122.*data\.recording.*data\.time"):
+        read({"t": 0.1 * (ROWS % 120), "y": Y})
+
+
+def test_clean_series_are_not_refused():
+    noise = np.random.default_rng(0).normal(size=240)
+    columns = {"trend": ROWS + 5 * noise, "switch": -10 * (ROWS // 30 % 2), "flat": -1, "count": ROWS, "y": Y}
+    assert read(columns, covariates="count").names == ("trend", "switch", "flat", "y", "count")
+    assert read(columns, columns=["count", "y"]).names == ("count", "y")
+    assert read({"count": ROWS}).names == ("count",)
 
 
 def test_a_clock_among_the_variables_is_never_passed_in_silence(caplog):
@@ -207,6 +228,12 @@ def test_structs_keep_their_names():
     scipy.io.savemat("a.mat", signals)
     series = files.read(DataFile(file="a.mat"))
     assert (series.names, series.dt) == (("Angle/signals/values", "Speed/signals/values"), 0.01)
+
+
+def test_a_scalar_dt_beside_the_arrays_is_the_step():
+    scipy.io.savemat("a.mat", {"y": Y, "dt": 0.25})
+    assert files.read(DataFile(file="a.mat")).dt == 0.25
+    assert files.read(DataFile(file="a.mat", dt=2)).dt == 2
 
 
 def test_a_vector_of_times_shows_which_axis_is_time():

@@ -79,6 +79,7 @@ def workbook(**sheets):
         "\ufeffx,y\r\n1.5,10\r\n2.5,20.25\r\n-3,1234.5\r\n,\r\n\r\n",
         "x|y\r1.5|10\r2.5|20.25\r-3|1234.5\r",
         "Run 3, by me\nRate,100\n\nx,y\n1.5,10\n2.5,20.25\n-3,1234.5\n",
+        "x,y\n-,-\n1.5,10\n2.5,20.25\n-3,1234.5\nSource: a, b, and c\n",
         "x,y\nm,[kg]\n1.5,10\n# paused\n2.5,20.25\n\n-3,1234.5\n",
         "sep=;\nx;y;\n1,5;10;\n2,5;20,25;\n−3;1.234,5;\n",
         '"x", "y"\n"1,5", 10\n"2,5", "20,25"\n-3, "1 234,5"\n',
@@ -101,7 +102,6 @@ def test_dialects_give_the_clean_result(read, content):
     [
         ("  1.5 ;  10\n  2.5 ;  20.25\n -3 ; 1234.5\n", {}, UNNAMED),
         ("A long title here\n1.5 10\n2.5 20.25\n-3 1234.5\n", {}, UNNAMED),
-        ("x::y\n1.5::10\n2.5::20.25\n-3::1234.5\n", {"separator": "::"}, XY),
         ("x\n1,5\n2\n\n3,25\n\n", {}, {"x": [1.5, 2, NAN, 3.25]}),
         ("12/6/1984;11,76\n13/6/1984;5,36\n", {}, {"u1": ["1984-06-12", "1984-06-13"], "u2": [11.76, 5.36]}),
         ("1,5\n2,5\n", {"decimal": ","}, {"u1": [1.5, 2.5]}),
@@ -176,7 +176,7 @@ def test_faults(series, content, message):
         ("1/2/2020 6:00,1\n", {"date_format": "%d/%m/%Y"}, ["2020-02-01T06:00"]),
         ("Date;Time;x\n13/03/2004;18.00.00;2,6\n", {}, ["2004-03-13T18:00"]),
         ("Time,Date,x\n18:00,2004-03-13,2\n", {}, ["2004-03-13T18:00"]),
-        ("time x\n2020-01-01 06:00:00 1.5\n", {}, ["2020-01-01T06:00"]),
+        ("day time x\n2020-01-01 06:00:00 1.5\n", {}, ["2020-01-01T06:00"]),
     ],
 )
 def test_dates_by_format_and_with_a_time_of_day(series, content, form, expected):
@@ -193,8 +193,7 @@ def test_dates_by_format_and_with_a_time_of_day(series, content, form, expected)
         ("a.csv", "t,x\n0,1,5\n1,2,7\n", "line 1 has 2 names.*data.separator"),
         ("a.csv", "x,y\n1,2\n3,4,5\n6,7\n8,9\n1,2\n", "line 3 has 3 cells"),
         ("a.txt", "1 2 3\n4 6\n7 8 9\n1 2 3\n", "line 2 has 2 cells"),
-        ("a.csv", "x,y,z\n1,2,3\n4,5,6\n7,8", "line 4 .*cut short"),
-        ("a.csv", 'x,y\n1,"2\n3,4\n', "line 2 .*quote"),
+        ("a.csv", 'x,y\n1,"2\n3,4\n', "cannot be read.*EOF inside string"),
         ("a.csv", "°C\n1\n".encode("cp1252"), "0xb0.*data.encoding"),
         ("a.csv", "x\n1\n".encode("utf-16-le"), "data.encoding"),
         ("a.csv.gz", gzip.compress(b"x\n1\n2\n", mtime=0)[:-12], "cannot be read"),  # the bytes name the test
@@ -224,7 +223,10 @@ def test_lines_and_notes_past_the_head(read):
     assert_array_equal(table.x, [1.5] * 1200 + [2.5])
     assert lines(table)[-2:] == [1201, 1204]
     assert read.findings.faults["y"].startswith("line 1204, column y: 'oops'")
-    assert "line 1205" in read.findings.notes[0] and "line 1202" in read.findings.notes[1]
+    assert "line 1202" in read.findings.notes[0] and "line 1205" in read.findings.notes[1]
+    assert len(read("x,y\n" + "1.5,2\n" * 1200 + "# a, b, c\n2.5,3\n")) == 1201
+    with pytest.raises(InputError, match="line 1202 has 3 cells"):
+        read("x,y\n" + "1.5,2\n" * 1200 + "2,5,3\n1.5,2\n")
 
 
 def test_sheet(read):

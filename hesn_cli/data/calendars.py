@@ -8,7 +8,6 @@ import pandas as pd
 
 from hesn_cli.data import timing
 from hesn_cli.data.tables import dates
-from hesn_cli.data.tables.table import numeric
 
 _YEARS = range(1500, 2200)
 _DIGITS = ("%Y%m", "%Y%j", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y.%m", "%m.%Y")
@@ -46,7 +45,7 @@ def from_digits(column: pd.Series, pattern: str | None) -> np.ndarray | None:
 
 
 def find_parts(head: pd.DataFrame) -> dict[str, str]:
-    """The columns that hold a year, a month and so on, by part. In a file with no names they are the first ones."""
+    """The columns that hold a year, a month and so on, by part."""
     parts: dict[str, str] = {}
     has_yyyy = "yyyy" in map(str.lower, head)
     for part, (spellings, possible) in _PARTS.items():
@@ -54,16 +53,7 @@ def find_parts(head: pd.DataFrame) -> dict[str, str]:
             is_free = name not in parts.values() and (has_yyyy or name.lower() != "mm")  # or it is rainfall
             if is_free and _numbers(head[name]).dropna().isin(possible).all():
                 parts.setdefault(part, name)
-    if parts or len(numeric(head)) < 3:
-        return parts
-    for part, name in zip(["year", "month", "day", "hour", "minute"], head.columns[:-1], strict=False):
-        if not head[name].isin(_YEARS if part == "year" else _PARTS[part][1]).all():
-            break
-        parts[part] = name
-        stamps = pd.Index(assembled(head, parts))
-        if stamps.is_unique and (stamps.is_monotonic_increasing or stamps.is_monotonic_decreasing):
-            return parts
-    return {}
+    return parts
 
 
 def are_dates(head: pd.DataFrame, parts: dict[str, str]) -> bool:

@@ -4,6 +4,7 @@ import re
 import reprlib
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from hesn_cli.config.data_file import DataFile
@@ -111,7 +112,9 @@ def encoded(
             for role in (roles.inputs, roles.targets, roles.covariates)
         )
     where_filled = filled.copy(order="C") if filled.any() else None
-    return Series(u.copy(order="C"), 1.0, names, inputs, targets, categories, where_filled, covariates=covariates)
+    return Series(
+        np.require(u, requirements="CW"), 1.0, names, inputs, targets, categories, where_filled, covariates=covariates
+    )
 
 
 def _check_categories(column: pd.Series, known: list[str], findings: Findings) -> None:

@@ -42,7 +42,7 @@ def is_value(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    return bool(re.search(r"[^\W\d]|[-=_*]{3}", cell)) and cell.lower() not in MISSING and not is_value(cell)
+    return bool(re.search(r"[^\W\d]|^-$|[-=_*`]{3}", cell)) and cell.lower() not in MISSING and not is_value(cell)
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
@@ -61,8 +61,8 @@ def typed(frame: pd.DataFrame, form: FileFormat, findings: Findings) -> pd.DataF
             raise InputError("the values are complex. Save real and imaginary parts as two variables.")
         if column.dtype.kind == "m":
             column = column.dt.total_seconds()
-        elif column.dtype.kind not in "biufM":
-            column = _from_text(column, form, frame.attrs.get("decimal", form.decimal), findings)
+        elif column.dtype.kind not in "biufM" and not dates.are_written(column, dates.STAMP):
+            column = _from_text(column, form, findings, **frame.attrs)
         if column.dtype.kind in "biuf":
             for code in codes:
                 column = column.mask(column == code)  # in the column's own precision
@@ -71,8 +71,13 @@ def typed(frame: pd.DataFrame, form: FileFormat, findings: Findings) -> pd.DataF
     return pd.DataFrame(columns, copy=False)
 
 
-def _from_text(column: pd.Series, form: FileFormat, file_mark: str | None, findings: Findings) -> pd.Series:
-    """Numbers, if half of its different cells are like numbers. So many a `?` does not turn numbers into text."""
+def _from_text(
+    column: pd.Series, form: FileFormat, findings: Findings, decimal: str | None = None, may_group: str = ","
+) -> pd.Series:
+    """Numbers, if half of its different cells are like numbers. So many a `?` does not turn numbers into text.
+
+    `decimal` is the mark of the file's first rows. Where no cell shows it, the marks in `may_group` are ambiguous.
+    """
     text = column.astype("string").str.strip()
     text = text.mask(text.str.lower().isin(MISSING) | text.isin([str(code) for code in form.missing or ()]))
     cells = text.dropna().unique()
@@ -84,9 +89,9 @@ def _from_text(column: pd.Series, form: FileFormat, file_mark: str | None, findi
     def fault(cell: str, problem: str) -> str:
         return f"line {text.index[text.isin([cell])][0]}, column {column.name}: {cell!r} {problem}"
 
-    mark = form.decimal or decimal_mark(cells) or file_mark
+    mark = form.decimal or decimal_mark(cells) or decimal
     values = {cell: number(cell, mark or ".") for cell in cells}
-    if not mark and (cell := next((cell for cell in cells if is_number(cell) and set(cell) & set(",.")), None)):
+    if not mark and (cell := next((cell for cell in cells if is_number(cell) and set(cell) & set(may_group)), None)):
         problem = "could be decimals or thousands. Set data.decimal to the file's decimal mark: ',' or '.'."
         raise InputError(fault(cell, problem), "data.decimal")
     if strays := [cell for cell, value in values.items() if np.isnan(value)]:

@@ -68,14 +68,14 @@ def parse(column: pd.Series, pattern: str | None) -> Times:
     """NaT where a cell is not a date like the others."""
     name = str(column.name)
     fields = column.dropna().head(1).str.extract(STAMP)
-    if not fields.zone.any():  # then pandas may manage on its own, which is much faster
+    if not fields.zone.fillna("").str.len().any():  # then pandas may manage on its own, which is much faster
         is_iso = not pattern and are_written(column, _PLAIN_ISO)
         whole = convert(column, pattern or "ISO8601") if pattern or is_iso else None
         if whole is not None and (fields.day.isna().all() or not np.isnat(whole).any()):
             return Times(name, whole)
     fields = column.str.extract(STAMP)
     local = _days(fields.day.fillna(""), column, pattern) + duration(np.nan_to_num(_seconds(fields)))
-    if not fields.zone.any():
+    if not fields.zone.fillna("").str.len().any():
         return Times(name, local)
     sign = np.where(fields.east.fillna("").str.startswith("-"), -1, 1)
     hours, minutes = (fields[key].astype(float).fillna(0).to_numpy() for key in ("east", "east_minutes"))

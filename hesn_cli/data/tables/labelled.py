@@ -27,6 +27,7 @@ def _require(extra: str, *modules: str) -> None:
 def read_parquet(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
     _require("parquet", "pyarrow")
     frame = pd.read_parquet(path, engine="pyarrow")
+    frame.attrs = {}
     frame = frame.reset_index(drop=frame.index.names == [None] and frame.index.dtype.kind in "iu")
     for name in frame.select_dtypes("datetimetz"):  # as text, dates keep their offsets from UTC
         frame[name] = frame[name].astype("string")

@@ -2,24 +2,103 @@
 
 import csv
 import re
-from itertools import zip_longest
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+from typing import TextIO
 
 from hesn_cli.config.file_format import FileFormat
 from hesn_cli.data.findings import Findings
-from hesn_cli.data.tables import dates
-from hesn_cli.data.tables.cells import MISSING, is_number, is_value, is_word
+from hesn_cli.data.tables.cells import MISSING, decimal_mark, is_number, is_value, is_word
 from hesn_cli.errors import InputError
 
 Lines = dict[int, str]  # by their numbers in the file
 Rows = dict[int, list[str]]  # the same, as cells
 
+HEAD = 400  # lines from which the layout is found
 BLANKS = " "
 NO_SEPARATOR = "\x1f"  # a character that no file has, for one with a single column
+_COMMENT = r"\s*(?:#(?!N/A|[A-Z/0]+[!?])#*|% |%$) *"  # but not a spreadsheet's #N/A or #DIV/0!
+_OPEN_QUOTE = re.compile(r'^[^"]*(?:"[^"]*"[^"]*)*(?<![^,;\t| ])"[^"]*$')
 _SI = r"[kmµμnchMG]?(?:m|s|g|V|A|W|Wh|Pa|Hz|N|J|K|l|L|bar|mol)"
 _SYMBOL = rf"{_SI}|°\w?|[Dd]eg ?\w*|C|%|-|yr|mo|dy|hr|h|mn|min|sec|rad|rpm|pp[mb]|USD|EUR"
 _UNIT = re.compile(rf"|[(\[].*[)\]]|(?:{_SYMBOL})\^?[23²³]?|\S+/\S+|[Uu]nits?|\d+[sdn]|[AIFE]\d+\.\d+")  # or a format
 _PROSE = re.compile(r"[:=]|\w\.$|\b([Tt]he|[Tt]his|of|by|from|for|and|with|is|are)\b|^[A-Z][-a-z]+( [-a-z]{2,})+$")
 _TOTAL = re.compile(r"(grand |sub)?(totals?|sum|summe|gesamt|mean|average|avg|median|min|max|std|count)\b", re.I)
+
+
+@dataclass(frozen=True)
+class Layout:
+    separator: str
+    decimal: str | None  # None if no cell shows it
+    names: list[str]
+    start: int  # the line of the first sample
+    width: int  # of a typical sample, in cells
+    valued: list[int]  # the positions that hold numbers or dates
+
+
+def read_head(file: TextIO, form: FileFormat) -> tuple[Lines, Lines, str]:
+    """Of the first lines, the rows and the comments; and the separator."""
+    lines = {number: line.rstrip("\n") for number, line in enumerate(islice(file, HEAD + (form.header or 0)), 1)}
+    if any("\0" in line for line in lines.values()):
+        raise UnicodeError("it holds a NUL")
+    if declared := re.match(r'"?sep=(.)"?[,;]*$', lines.get(1, "")):  # as Excel allows
+        lines[1] = ""
+    comments = comments_in(lines, form)
+    opened = None  # a quoted name may run over several lines, which then become one
+    for number in lines:
+        if opened:
+            lines[opened], lines[number] = f"{lines[opened]} {lines[number]}", ""
+        first = opened or number
+        opened = first if first not in comments and _OPEN_QUOTE.search(lines[first]) else None
+    head = {number: line for number, line in lines.items() if number not in comments and line.strip(' \t,;|"\x1f')}
+    if not any(re.search(r"\d", line) for number, line in head.items() if number > (form.header or 0)):
+        raise InputError(
+            "has no rows of data." + " If its comments are data, set data.comment: false." * bool(comments)
+        )
+    separator = form.separator or (declared[1] if declared else _find_separator(head, form))
+    if len(separator := separator.replace(r"\t", "\t")) > 1:
+        raise InputError("data.separator should be one character, or ' ' for any number of blanks.", "data.separator")
+    return head, comments, separator
+
+
+def find(head: Lines, comments: Lines, separator: str, form: FileFormat, findings: Findings) -> Layout:
+    rows = {number: split(line, separator) for number, line in head.items()}
+    valued = _value_columns(rows)
+    start = _first_sample(rows, valued, form, findings)
+    samples = [number for number in rows if number >= start]
+    middling = sorted(typical(samples), key=lambda number: len(rows[number]))
+    sample = rows[middling[len(middling) // 2]]
+    above = {number: line for number, line in sorted((head | comments).items()) if number < start}
+    header, names = _find_names(above, comments, separator, sample, valued, form)
+    if above.keys() - comments.keys() - {header} or (form.header is None and any(map(is_value, names))):
+        where = f"line {header}" if header else "no line"
+        findings.notes.append(f"The data starts at line {start}, and {where} holds the names. If not, set data.header.")
+    mark = form.decimal or decimal_mark(cell for number in samples for cell in rows[number][:50])
+    findings.layout |= {"separator": separator} if separator not in "," + NO_SEPARATOR else {}
+    findings.layout |= {"decimal": mark} if mark == "," else {}
+    findings.layout |= {"header": header} if header > min(head | comments) else {}
+    found = Layout(separator, mark, names, start, len(sample), valued)
+    check_comments({n: line for n, line in comments.items() if (header or start - 2) < n < start}, found, form)
+    return found
+
+
+def comments_in(lines: Lines, form: FileFormat) -> Lines:
+    """Each without its mark."""
+    mark = re.compile(rf"\s*(?:{re.escape(form.comment)})+ *" if form.comment else _COMMENT)
+    return {n: mark.sub("", line, 1) for n, line in lines.items() if form.comment is not False and mark.match(line)}
+
+
+def check_comments(comments: Lines, found: Layout, form: FileFormat) -> None:
+    for number, line in comments.items() if form.comment is None else ():
+        cells = split(line, found.separator)
+        values = at(cells, found.valued)
+        is_as_wide = max(found.valued, default=0) < len(cells) <= found.width
+        if is_as_wide and any(map(is_value, values)) and not any(map(is_word, values)):
+            raise InputError(
+                f"line {number} starts like a comment, but holds a sample. To leave out such lines, set "
+                "data.comment: '#'. To read them, set data.comment: false.",
+                "data.comment",
+            )
 
 
 def split(line: str, separator: str) -> list[str]:
@@ -35,7 +114,7 @@ def typical(rows: list) -> list:
     return rows[len(rows) // 2 :][:30]
 
 
-def find_separator(head: Lines, form: FileFormat) -> str:
+def _find_separator(head: Lines, form: FileFormat) -> str:
     lines = [line.strip(" ") for line in head.values()]
     sample = typical([line for line in lines if re.search(r"\d", line)] or lines)
 
@@ -78,7 +157,7 @@ def _is_one_column(head: Lines, separator: str, form: FileFormat) -> bool:
     )
 
 
-def value_columns(rows: Rows) -> list[int]:
+def _value_columns(rows: Rows) -> list[int]:
     """The positions that hold numbers or dates."""
     sample = typical([cells for cells in rows.values() if any(map(is_value, cells))])
     columns = enumerate(zip_longest(*sample, fillvalue=""))
@@ -89,7 +168,7 @@ def at(cells: list[str], positions: list[int]) -> list[str]:
     return [cells[position] for position in positions if position < len(cells)]
 
 
-def first_sample(rows: Rows, valued: list[int], form: FileFormat, findings: Findings) -> int:
+def _first_sample(rows: Rows, valued: list[int], form: FileFormat, findings: Findings) -> int:
     """The first line with values where they belong, or an earlier one that has gaps or a stray word."""
     numbers = [number for number in rows if number > (form.header or 0)]
     cells = [at(rows[number], valued) for number in numbers]
@@ -124,56 +203,42 @@ def _are_names(rows: Rows, numbers: list[int], findings: Findings) -> bool:
     return False
 
 
-def find_names(
-    above: Lines, comments: Lines, sample: str, separator: str, valued: list[int], form: FileFormat
+def _find_names(
+    above: Lines, comments: Lines, separator: str, sample: list[str], valued: list[int], form: FileFormat
 ) -> tuple[int, list[str]]:
     """The line of the names, or 0, and the names. It is the last that spans the columns, not counting units."""
-    width = len(split(sample, separator))
-    every = dict(sorted((above | comments).items()))
-    rows = {n: _as_names(line, sample, separator) for n, line in every.items() if re.search(r"\w", line)}
-    if form.header is not None:
-        if form.header and form.header not in rows:
-            raise InputError(f"data.header is {form.header}, but that line has no names.", "data.header")
-        found = [form.header] if form.header else []
-    else:
-        found = [number for number, cells in rows.items() if _spans(cells, valued)]
-        for number in found.copy():
-            if number in comments or separator in BLANKS + NO_SEPARATOR:  # any words could pass for names here
-                is_prose = _PROSE.search(re.sub(r" ?[(\[].*?[)\]]", "", every[number].strip()))
-                is_plain_name = number in above and len(rows[number]) == 1 and len(every[number].split()) <= 3
-                if len(rows[number]) != width or (is_prose and not is_plain_name):
-                    found.remove(number)
-        found = [n for n in found if n in above] or (found if max(rows, default=0) in found else [])
-        while len(found) > 1 and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in rows[found[-1]]) >= width:
+    rows = {n: _as_names(line, separator, len(sample)) for n, line in above.items() if re.search(r"\w", line)}
+
+    def could_be_names(number: int) -> bool:
+        if number in comments or separator == BLANKS:  # here any words would pass, so more is asked
+            is_prose = _PROSE.search(re.sub(r" ?[(\[].*?[)\]]", "", above[number].strip()))
+            return len(rows[number]) == len(sample) and not is_prose
+        named = sum(map(bool, at(rows[number], valued)))
+        return 2 * named > len(valued) or (named > 0 and not rows[number][0])  # an index may go without a name
+
+    if form.header is None:
+        found = list(filter(could_be_names, rows))
+        found = [n for n in found if n not in comments] or (found if max(rows, default=0) in found else [])
+        while len(found) > 1 and 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in rows[found[-1]]) >= len(sample):
             found.pop()
-    if not found:
-        return 0, []
-    names = rows[found[-1]]
-    if valued and len(names) <= valued[-1]:
+    header = form.header if form.header is not None else found[-1] if found else 0
+    names = rows.get(header, [])
+    if header and len(names) <= max(valued, default=0):
         raise InputError(
-            f"line {found[-1]} has {len(names)} names, but the rows below it have {width} cells. "
+            f"line {header} has {len(names)} names, but the rows below it have {len(sample)} cells. "
             "Correct it, or set data.header or data.separator.",
             "data.header",
         )
-    return found[-1], [re.sub(r"^'(?=[=+\-@])|^Unnamed: \d+$", "", name) for name in names]  # as hesn and pandas write
+    return header, [re.sub(r"^'(?=[=+\-@])|^Unnamed: \d+$", "", name) for name in names]  # as hesn and pandas write
 
 
-def _spans(cells: list[str], valued: list[int]) -> bool:
-    """Whether most columns have a name. An index may go without."""
-    named = sum(map(bool, at(cells, valued)))
-    return 2 * named > len(valued) or (named > 0 and not cells[0])
-
-
-def _as_names(line: str, sample: str, separator: str) -> list[str]:
-    """Names may be spaced otherwise than the data, so they are split to match a sample."""
-    cells, names = split(sample, separator), split(line, separator)
-    if len(names) == len(cells) - 1 and line.startswith('"') and sample.startswith('"') and separator != ",":
+def _as_names(line: str, separator: str, width: int) -> list[str]:
+    """Comments and aligned names may be spaced otherwise than the data, so they are split to match it."""
+    names = split(line, separator)
+    if len(names) == width - 1 and line.startswith('"') and separator in BLANKS + "\t":
         return ["", *names]  # R gives its row names no name
-    if len(names) == len(cells) - 1 and separator == BLANKS and dates.CLOCK.fullmatch(cells[1]):
-        return [names[0], "", *names[1:]]  # one name over a date and its time
-    gaps = r"\s{2,}|\t", r",\s*", r"\s+(?![(\[])"
-    ways = [names, *(re.split(gap, line.strip()) for gap in gaps if separator == BLANKS or len(names) == 1)]
-    return next((way for way in ways if len(way) == len(cells)), names)
+    gaps = (r"\s{2,}|\t", r",\s*", r"\s+(?![(\[])") if separator == BLANKS or len(names) == 1 else ()
+    return next((way for way in [names, *(re.split(gap, line.strip()) for gap in gaps)] if len(way) == width), names)
 
 
 def footer_rows(last_rows: list[list[str]], valued: list[int]) -> int:
@@ -181,7 +246,7 @@ def footer_rows(last_rows: list[list[str]], valued: list[int]) -> int:
     for count, cells in enumerate(reversed(last_rows[1:])):
         label = next(filter(None, cells), "")
         is_category = sum(label in row for row in last_rows) > 1
-        is_remark = len(cells) == 1 or label in at(cells, valued) or not any(map(is_value, cells))
+        is_remark = label in at(cells, valued) or not any(map(is_value, cells))
         if is_category or not is_word(label) or re.fullmatch(r"#\S*|\S*\d\S*", label):  # #DIV/0! and 12x are samples
             return count
         if not (is_remark or _TOTAL.match(label)):

@@ -11,7 +11,6 @@ from hesn_cli.config.file_format import FileFormat
 from hesn_cli.data.findings import Findings
 from hesn_cli.data.tables import text
 from hesn_cli.data.tables.cells import is_value
-from hesn_cli.data.tables.layout import NO_SEPARATOR
 from hesn_cli.errors import InputError
 
 
@@ -31,11 +30,7 @@ def read(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataF
         if len(with_data) > 1:
             raise InputError(f"holds several sheets. {remedy}", "data.part")
         sheets = {"": with_data[0] if with_data else pd.DataFrame()}
-    recordings = {}
-    for title, sheet in sheets.items():
-        lines = {number: NO_SEPARATOR.join(row) + "\n" for number, row in enumerate(sheet.to_numpy(), 1)}
-        recordings[title] = text.from_lines(lines, NO_SEPARATOR, form, findings)
-    return recordings
+    return {title: text.from_cells(list(sheet.to_numpy()), form, findings) for title, sheet in sheets.items()}
 
 
 def _written(value: Any, decimal: str) -> str:
