@@ -129,6 +129,10 @@ def test_a_late_or_dead_column_costs_the_others_no_rows(caplog):
     assert read(XYZ.assign(z=XYZ.z[:30]), columns=["x", "z"], fill="previous").filled[:, 1].sum() == 170
 
 
+def test_a_clock_is_not_forecast_in_place_of_a_sparse_column():
+    assert read(XYZ[["x"]][:50].reindex(XYZ.index).assign(t=0.1 * XYZ.index), fill="previous").names == ("x",)
+
+
 def test_covariates_are_neither_inputs_nor_targets():
     frame = XYZ.assign(sky=np.where(U[:, 0] > 0, "sun", "rain"))
     for columns in None, ["x", "y", "z"]:

@@ -110,6 +110,11 @@ def test_an_infinite_time_is_named(read):
         read({"time": np.where(ROWS < 199, ROWS, np.inf)})
 
 
+def test_an_impossible_month_is_named(read):
+    with pytest.raises(InputError, match="line 7 has no valid time"):
+        read({"year": MONTHS.year, "month": np.where(ROWS == 5, 13, MONTHS.month)})
+
+
 def test_rainfall_in_mm_is_no_month(read):
     assert read({"yyyy": MONTHS.year, "month": MONTHS.month, "mm": ROWS % 7}).names == ("mm", "x")
     assert "mm" in read({"yyyy": 1800 + ROWS, "mm": 50 * abs(NOISE)}).names

@@ -9,6 +9,7 @@ import pandas as pd
 from hesn_cli.data import timing
 from hesn_cli.data.tables import dates
 
+MOSTLY = 0.9  # of its values must fit a part. The others are then refused by line
 _YEARS = range(1500, 2200)
 _DIGITS = ("%Y%m", "%Y%j", "%Y%m%d", "%Y%m%d%H", "%Y%m%d%H%M", "%Y%m%d%H%M%S", "%Y.%m", "%m.%Y")
 _SECONDS = {"hour": timing.HOUR, "minute": 60, "second": 1}
@@ -51,7 +52,8 @@ def find_parts(head: pd.DataFrame) -> dict[str, str]:
     for part, (spellings, possible) in _PARTS.items():
         for name in filter(re.compile(spellings, re.I).fullmatch, head):
             is_free = name not in parts.values() and (has_yyyy or name.lower() != "mm")  # or it is rainfall
-            if is_free and _numbers(head[name]).dropna().isin(possible).all():
+            fits = part == "second" or _numbers(head[name]).dropna().isin(possible).mean() > MOSTLY
+            if is_free and fits:
                 parts.setdefault(part, name)
     return parts
 

@@ -47,7 +47,7 @@ def find_time(
     """The time, and the columns that are no variables, each with the reason. `wanted` were asked for as variables."""
     head = table.head(min(judged, MAX_JUDGED))
     head = head.loc[:, 2 * head.count() >= head.count().max()]  # notes beside the data are no time
-    free = {name: changes(head, name) for name in numeric(head) if name not in wanted and head.shape[1] > 1}
+    free = {name: changes(head, name) for name in numeric(head) if name not in wanted and table.shape[1] > 1}
     counters = [name for name, change in free.items() if _is_row_number(head[name], change)]
     ramps = [name for name, change in free.items() if is_ramp(change) and name not in counters]
     parts = calendars.find_parts(head)
@@ -57,10 +57,8 @@ def find_time(
     found = [name for name in head if _holds_dates(head[name], source.date_format)]
     if not (found and in_parts):
         found += times_of_day + [name for name in free if _is_named_time(head[name], free[name])]
-    first = next((name for name in numeric(head) if name not in counters), None)
-    if first in free and not (found or in_parts) and (first == "T" or not TEMPERATURE.fullmatch(first)):
-        is_dated = head[first].nunique() > 12 and calendars.from_digits(head[first], None) is not None
-        found += [first] if first in ramps or is_dated else []
+    if not (found or in_parts):
+        found = _unnamed_time(head, [name for name in numeric(head) if name not in counters], list(free), ramps)
     if source.time:
         found.insert(0, table.columns[find_columns([source.time], list(table), "data.time")[0]])
 
@@ -117,6 +115,15 @@ def _is_named_time(column: pd.Series, change: np.ndarray) -> bool:
         return True
     moves = change.all() or name == "t"  # t repeats in a table of several series
     return bool(_MAYBE_TIME.fullmatch(name) and not TEMPERATURE.fullmatch(name) and moves and runs_one_way(change))
+
+
+def _unnamed_time(head: pd.DataFrame, numbers: list[str], free: list[str], ramps: list[str]) -> list[str]:
+    """A first column that changes evenly or holds dates in digits, or else a column T that changes evenly."""
+    if numbers and (first := numbers[0]) in free and not TEMPERATURE.fullmatch(first):
+        is_dated = head[first].nunique() > len(dates.MONTHS) and calendars.from_digits(head[first], None) is not None
+        if first in ramps or is_dated:
+            return [first]
+    return ["T"] if "T" in ramps else []
 
 
 def _is_row_number(column: pd.Series, change: np.ndarray) -> bool:

@@ -21,7 +21,8 @@ def are_working_days(time: Times | None, judged: int) -> bool:
         return False
     days = timing.local(time)[:judged].astype("datetime64[D]")
     apart = np.diff(days).astype(int)
-    return len(apart) >= 5 and (apart == 1).mean() > 0.5 and (apart > 1).any() and not all(timing.working_week(days))
+    is_daily = len(apart) >= 5 and (apart == 1).mean() > 0.5
+    return bool(is_daily and (apart > 1).any() and not all(timing.working_week(days)))
 
 
 def find_gaps(table: pd.DataFrame, time: Times, judged: int, accept_uneven: bool, findings: Findings) -> np.ndarray:

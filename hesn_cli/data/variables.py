@@ -113,7 +113,14 @@ def encoded(
         )
     where_filled = filled.copy(order="C") if filled.any() else None
     return Series(
-        np.require(u, requirements="CW"), 1.0, names, inputs, targets, categories, where_filled, covariates=covariates
+        np.require(u, requirements=["C", "W"]),
+        1.0,
+        names,
+        inputs,
+        targets,
+        categories,
+        where_filled,
+        covariates=covariates,
     )
 
 

@@ -27,7 +27,8 @@ _UNREAD = (".xls", ".xlsb", ".ods", ".pkl", ".pickle", ".zip", ".json", ".jsonl"
 
 def read_table(paths: list[Path], form: FileFormat, findings: Findings) -> pd.DataFrame:
     """The rows of all files. A column that some of them lack is an error only if it is used."""
-    recordings, layouts = {}, []
+    recordings: dict[str, pd.DataFrame] = {}
+    layouts = []
     names_differ = len({path.name for path in paths}) == len(paths)
     for path in paths:
         file = "" if len(paths) == 1 else path.name if names_differ else str(path)

@@ -96,7 +96,7 @@ def _from_container(container: Mapping[str, Any], form: FileFormat, findings: Fi
         raise InputError("holds no arrays.")
     if (dt := np.asarray(container.get("dt", np.nan))).size == 1 and dt.dtype.kind in "fiu" and 0 < dt.item() < np.inf:
         findings.dt = float(dt.item())
-    recordings = {}
+    recordings: dict[str, pd.DataFrame] = {}
     for part in form.parts or [""]:
         chosen = within(found, part)
         if not (frames := _from_arrays(chosen, found, form, findings)):

@@ -12,8 +12,9 @@ from hesn_cli.data.tables.table import place
 from hesn_cli.errors import InputError
 
 EXAMPLES = 200  # cells that are enough to tell what a column holds
-MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?:{'|'.join(MONTHS)})[a-z]{{0,6}}"
+_NAMES = "january february march april may june july august september october november december"
+MONTHS = tuple(name[:3] for name in _NAMES.split())
+_MONTH = f"(?:{'|'.join([*_NAMES.split(), 'sept', *MONTHS])})"
 _WEEKDAY = r"(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? +"
 _NUMERAL = r"\d{1,4}(?:st|nd|rd|th)?"
 _DAY = (

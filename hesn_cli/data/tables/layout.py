@@ -9,12 +9,13 @@ from typing import TextIO
 from hesn_cli.config.file_format import FileFormat
 from hesn_cli.data.findings import Findings
 from hesn_cli.data.tables.cells import MISSING, decimal_mark, is_number, is_value, is_word
+from hesn_cli.data.tables.dates import EXAMPLES
 from hesn_cli.errors import InputError
 
 Lines = dict[int, str]  # by their numbers in the file
 Rows = dict[int, list[str]]  # the same, as cells
 
-HEAD = 400  # lines from which the layout is found
+HEAD = 1000  # lines from which the layout is found
 BLANKS = " "
 NO_SEPARATOR = "\x1f"  # a character that no file has, for one with a single column
 _COMMENT = r"\s*(?:#(?!N/A|[A-Z/0]+[!?])#*|% |%$) *"  # but not a spreadsheet's #N/A or #DIV/0!
@@ -52,9 +53,8 @@ def read_head(file: TextIO, form: FileFormat) -> tuple[Lines, Lines, str]:
         opened = first if first not in comments and _OPEN_QUOTE.search(lines[first]) else None
     head = {number: line for number, line in lines.items() if number not in comments and line.strip(' \t,;|"\x1f')}
     if not any(re.search(r"\d", line) for number, line in head.items() if number > (form.header or 0)):
-        raise InputError(
-            "has no rows of data." + " If its comments are data, set data.comment: false." * bool(comments)
-        )
+        remedy = " If its comments are data, set data.comment: false." if comments else ""
+        raise InputError(f"has no rows of data.{remedy}")
     separator = form.separator or (declared[1] if declared else _find_separator(head, form))
     if len(separator := separator.replace(r"\t", "\t")) > 1:
         raise InputError("data.separator should be one character, or ' ' for any number of blanks.", "data.separator")
@@ -73,7 +73,7 @@ def find(head: Lines, comments: Lines, separator: str, form: FileFormat, finding
     if above.keys() - comments.keys() - {header} or (form.header is None and any(map(is_value, names))):
         where = f"line {header}" if header else "no line"
         findings.notes.append(f"The data starts at line {start}, and {where} holds the names. If not, set data.header.")
-    mark = form.decimal or decimal_mark(cell for number in samples for cell in rows[number][:50])
+    mark = form.decimal or decimal_mark(cell for number in samples[:EXAMPLES] for cell in rows[number][:50])
     findings.layout |= {"separator": separator} if separator not in "," + NO_SEPARATOR else {}
     findings.layout |= {"decimal": mark} if mark == "," else {}
     findings.layout |= {"header": header} if header > min(head | comments) else {}
@@ -115,35 +115,33 @@ def typical(rows: list) -> list:
 
 
 def _find_separator(head: Lines, form: FileFormat) -> str:
+    """The first under which the lines fall apart, and show values."""
     lines = [line.strip(" ") for line in head.values()]
-    sample = typical([line for line in lines if re.search(r"\d", line)] or lines)
+    sample = typical([line for line in lines if re.search(r"\d", line)])
 
     def splits(separator: str) -> bool:
-        return 2 * sum(len(split(line, separator)) > 1 for line in sample) >= len(sample)
+        rows = [split(line, separator) for line in sample]
+        return 2 * sum(len(cells) > 1 and any(map(is_value, cells)) for cells in rows) >= len(rows)
 
     separator = next(filter(splits, ";\t|," + BLANKS), NO_SEPARATOR)
     if separator not in "," + BLANKS:
         return separator
-    if all(is_value(line) or line.lower() in MISSING for line in sample) and _is_one_column(head, separator, form):
+    are_numbers = all((is_number(line) and line.count(",") < 2) or line.lower() in MISSING for line in sample)
+    if are_numbers and _is_one_column(head, separator, form):
         return NO_SEPARATOR
-    cells = [cell for line in sample for cell in split(line, BLANKS)]
-    if splits(BLANKS) and all(is_value(cell) and not cell.endswith(",") for cell in cells if "," in cell):
-        return BLANKS  # any commas are decimal, as in `1,5 2,5`
-    return separator
+    with_commas = [cell for line in sample for cell in split(line, BLANKS) if "," in cell]
+    are_decimal = all(is_number(cell) and not cell.endswith(",") for cell in with_commas)  # as in `1,5 2,5`
+    return BLANKS if are_decimal and splits(BLANKS) else separator
 
 
 def _is_one_column(head: Lines, separator: str, form: FileFormat) -> bool:
-    """Whether lines such as `11,76` and `864 672` are each one value, and not two."""
-    values = {number: line.strip() for number, line in head.items() if is_value(line.strip()) and number != form.header}
-    first = min(values, default=0)
+    """Whether lines such as `11,76` and `864 672` are each one number, and not two."""
+    values = {n: line.strip() for n, line in head.items() if is_number(line.strip()) and n != form.header}
+    first = min(values)
     above = next((line for number, line in reversed(head.items()) if number < first), "")
     if not all(separator in line for line in values.values()):
         return True
-    if len(split(above, separator)) > 1 and is_number(values.get(first, "")):
-        return False
-    if not is_number(values.get(first, "")):  # dates
-        return True
-    if separator == BLANKS and not above:
+    if len(split(above, separator)) > 1 or (separator == BLANKS and not above):
         return False
     if separator == "," and (form.decimal or "." in values[first]):
         return form.decimal == ","
@@ -172,7 +170,9 @@ def _first_sample(rows: Rows, valued: list[int], form: FileFormat, findings: Fin
     """The first line with values where they belong, or an earlier one that has gaps or a stray word."""
     numbers = [number for number in rows if number > (form.header or 0)]
     cells = [at(rows[number], valued) for number in numbers]
-    is_clean = [sum(map(is_value, row)) >= min(2, len(valued)) and not any(map(is_word, row)) for row in cells[:200]]
+    is_clean = [
+        sum(map(is_value, row)) >= min(2, len(valued)) and not any(map(is_word, row)) for row in cells[:EXAMPLES]
+    ]
     first = is_clean.index(True) if any(is_clean) else 0
     while first and cells[first - 1]:
         row = cells[first - 1]
@@ -235,8 +235,8 @@ def _find_names(
 def _as_names(line: str, separator: str, width: int) -> list[str]:
     """Comments and aligned names may be spaced otherwise than the data, so they are split to match it."""
     names = split(line, separator)
-    if len(names) == width - 1 and line.startswith('"') and separator in BLANKS + "\t":
-        return ["", *names]  # R gives its row names no name
+    if len(names) == width - 1 and line.startswith(('"', " ")) and separator in BLANKS + "\t":
+        return ["", *names]  # R and pandas give the index no name
     gaps = (r"\s{2,}|\t", r",\s*", r"\s+(?![(\[])") if separator == BLANKS or len(names) == 1 else ()
     return next((way for way in [names, *(re.split(gap, line.strip()) for gap in gaps)] if len(way) == width), names)
 
