@@ -129,9 +129,9 @@ def _find_separator(head: Lines, form: FileFormat) -> str:
     are_numbers = all((is_number(line) and line.count(",") < 2) or line.lower() in MISSING for line in sample)
     if are_numbers and _is_one_column(head, separator, form):
         return NO_SEPARATOR
-    with_commas = [cell for line in sample for cell in split(line, BLANKS) if "," in cell]
-    are_decimal = all(is_number(cell) and not cell.endswith(",") for cell in with_commas)  # as in `1,5 2,5`
-    return BLANKS if are_decimal and splits(BLANKS) else separator
+    cells = [cell for line in sample for cell in split(line, BLANKS)]
+    are_decimal = all(is_number(cell) and not cell.endswith(",") for cell in cells if "," in cell)  # as in `1,5 2,5`
+    return BLANKS if are_decimal and splits(BLANKS) and not any(map(is_word, cells)) else separator
 
 
 def _is_one_column(head: Lines, separator: str, form: FileFormat) -> bool:
