@@ -20,11 +20,11 @@ def series_of(
     judged = training or _four_fifths(min(source.rows or len(table), len(table)))
     asked = variables.asked_for(table, source, like)
     table, time, left_out = _in_order(table, source, asked.used, judged, like is not None, findings)
-    left_out |= variables.mostly_empty(table.head(judged), left_out)
+    left_out |= variables.mostly_empty(table.iloc[:judged], left_out)
     if like:
         renamed, roles = variables.matching(table, left_out, like, findings)
     else:
-        roles = variables.chosen(table.head(judged), asked, left_out, same_row)
+        roles = variables.chosen(table.iloc[:judged], asked, left_out, same_row)
         renamed = {name: name for name in roles.used}
     variables.note_unused(table.drop(columns=list(renamed)), left_out, findings)
     used = table[list(renamed)].rename(columns=renamed)[roles.used]
@@ -40,7 +40,7 @@ def series_of(
         suspicious.check_totals(used, findings)
     if not (like or source.columns):
         by_default = [name for name in roles.inputs if name not in asked.used]
-        suspicious.check_variables(table.head(judged), by_default, bool(time) or source.time is False, findings)
+        suspicious.check_variables(table.iloc[:judged], by_default, bool(time) or source.time is False, findings)
     after_gap = _interruptions(table, time, rows, source, judged, findings)
     if source.fill == "none":
         missing.refuse_lacking(used, lacking, gaps.are_working_days(time, judged))

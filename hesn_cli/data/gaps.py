@@ -1,9 +1,12 @@
 """Check that time runs forwards and evenly, and find its gaps."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from hesn_cli.data import stacking, timing
+from hesn_cli.data.clocks import MAX_JUDGED
 from hesn_cli.data.findings import Findings, SettingNeededError
 from hesn_cli.data.series import Times
 from hesn_cli.data.tables.table import place, spans, steps
@@ -19,7 +22,7 @@ def are_working_days(time: Times | None, judged: int) -> bool:
     """Whether there is a row a day, except on some days of the week."""
     if time is None or not timing.is_dated(time):
         return False
-    days = timing.local(time)[:judged].astype("datetime64[D]")
+    days = timing.local(replace(time, values=time.values[: min(judged, MAX_JUDGED)])).astype("datetime64[D]")
     apart = np.diff(days).astype(int)
     is_daily = len(apart) >= 5 and (apart == 1).mean() > 0.5
     return bool(is_daily and (apart > 1).any() and not all(timing.working_week(days)))
