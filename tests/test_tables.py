@@ -158,6 +158,7 @@ def test_dates(read, cells, expected):
     [
         ("x,y\n1,1\n12x,2\n3,3\n", "line 3, column x: '12x' .*data.missing"),
         ("x,y\n?,?\n2,2\n3,3\n", r"line 2, column x: '\?' .*data.missing"),
+        ("x,y\n1,2\n3,4\nERR,5\n", "line 4, column x: 'ERR'"),
         ("x\n1\n2\n?\n", r"line 4, column x: '\?'"),
         ('x,y\n"1,234",1\n"2,345",2\n', "line 2, column x: '1,234' .*data.decimal"),
         ("x;y\n987;1\n1.234;2\n", "line 3, column x: '1.234' .*data.decimal"),

@@ -241,14 +241,13 @@ def _as_names(line: str, separator: str, width: int) -> list[str]:
     return next((way for way in [names, *(re.split(gap, line.strip()) for gap in gaps)] if len(way) == width), names)
 
 
-def footer_rows(last_rows: list[list[str]], valued: list[int]) -> int:
-    """How many of a file's last rows are labelled totals or remarks."""
+def footer_rows(last_rows: list[list[str]]) -> int:
+    """How many of a file's last rows are labelled totals, or remarks with no value."""
     for count, cells in enumerate(reversed(last_rows[1:])):
         label = next(filter(None, cells), "")
         is_category = sum(label in row for row in last_rows) > 1
-        is_remark = label in at(cells, valued) or not any(map(is_value, cells))
         if is_category or not is_word(label) or re.fullmatch(r"#\S*|\S*\d\S*", label):  # #DIV/0! and 12x are samples
             return count
-        if not (is_remark or _TOTAL.match(label)):
+        if any(map(is_value, cells)) and not _TOTAL.match(label):
             return count
     return 0

@@ -53,7 +53,7 @@ def from_file(file: TextIO, form: FileFormat, findings: Findings, path: Path | N
         file.seek(0)
         frame = _parsed(file, None, found, max(len(split(line, separator)) for line in file), form)
     frame = _without_comments(frame, found, form)
-    frame = _without_footer(_without_blanks(frame, found, findings), found, form, findings)
+    frame = _without_footer(_without_blanks(frame, found, findings), form, findings)
     _check_widths(frame, found)
     frame = _named(frame, found.names, findings)
     frame.attrs = {"decimal": found.decimal, "may_group": ",." if separator == ";" else ","}
@@ -119,8 +119,8 @@ def _without_blanks(frame: pd.DataFrame, found: Layout, findings: Findings) -> p
     return filled
 
 
-def _without_footer(frame: pd.DataFrame, found: Layout, form: FileFormat, findings: Findings) -> pd.DataFrame:
-    count = layout.footer_rows(_cells(frame.tail(TAIL)), found.valued) if form.footer is None else form.footer
+def _without_footer(frame: pd.DataFrame, form: FileFormat, findings: Findings) -> pd.DataFrame:
+    count = layout.footer_rows(_cells(frame.tail(TAIL))) if form.footer is None else form.footer
     if count >= len(frame):
         raise InputError(f"has no rows of data above data.footer, {count}.", "data.footer")
     if not count:
