@@ -31,7 +31,10 @@ def read(tmp_path):
 @pytest.mark.parametrize(
     "columns",
     [
-        {"T": 20 + 0.1 * ROWS + 0.001 * NOISE},
+        {"T": 20 + 0.1 * ROWS + 0.01 * NOISE},
+        {"trend": 0.1 * ROWS + NOISE[::-1]},
+        {"switch": ROWS // 100},
+        {"flat": 0 * ROWS + 7},
         {"T": 20 + np.sqrt(ROWS)},
         {"T (°C)": 20 + 0.1 * ROWS},
         {"T [K]": 273 + ROWS},
@@ -105,6 +108,11 @@ def test_dates_that_are_not_understood_are_pointed_out(read, caplog):
 def test_an_infinite_time_is_named(read):
     with pytest.raises(InputError, match="line 201 has no valid time"):
         read({"time": np.where(ROWS < 199, ROWS, np.inf)})
+
+
+def test_an_impossible_month_is_named(read):
+    with pytest.raises(InputError, match="line 7 has no valid time"):
+        read({"year": MONTHS.year, "month": np.where(ROWS == 5, 13, MONTHS.month)})
 
 
 def test_rainfall_in_mm_is_no_month(read):

@@ -1,245 +1,154 @@
 """Text files. The first lines settle the layout, and then pandas reads the samples."""
 
 import gzip
-import re
+import io
 import warnings
-from dataclasses import replace
-from functools import partial
-from itertools import zip_longest
+from itertools import islice, zip_longest
 from pathlib import Path
-from typing import Any
+from typing import TextIO
 
 import numpy as np
+import pandas as pd
 
 from hesn_cli.config.file_format import FileFormat
-from hesn_cli.data.tables import dates, footer
-from hesn_cli.data.tables.cells import VALUES, Reading, decimal_marks, kind
-from hesn_cli.data.tables.header import Header, Row, find_header, used_width
-from hesn_cli.data.tables.lines import Lines
-from hesn_cli.data.tables.separators import BLANKS, NO_SEPARATOR, find_separator, split, typical
-from hesn_cli.data.tables.table import Column, Table, transposed, unique
+from hesn_cli.data.findings import Findings, listed
+from hesn_cli.data.tables import layout
+from hesn_cli.data.tables.layout import BLANKS, NO_SEPARATOR, Layout, split
+from hesn_cli.data.tables.table import is_on_its_side, with_names
 from hesn_cli.errors import InputError
 
-HEAD = 1000  # lines from which the layout is worked out
-_COMMENT = re.compile(r"\s*(?:#(?!N/A|[A-Z/0]+[!?])#*|% |%$) *")  # but not a spreadsheet's #N/A or #DIV/0!
+TAIL = 30  # rows in which a footer is looked for
+# From 3.1 pandas always reads 17 digits exactly, and warns if asked to.
+_EXACT = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
 
 
-def read(path: Path, form: FileFormat) -> list[Table]:
+def read(path: Path, form: FileFormat, findings: Findings) -> dict[str, pd.DataFrame]:
     opener = gzip.open if path.suffix.lower() == ".gz" else open
-    remedy = "If it is text, set data.encoding, such as cp1252 or utf-16."
     try:
         with opener(path, "rt", encoding=form.encoding or "utf-8-sig") as file:
-            text = file.read().removeprefix("\ufeff")
+            return {"": from_file(file, form, findings, path if opener is open else None)}
     except (UnicodeError, LookupError) as error:
+        remedy = "If it is text, set data.encoding, such as cp1252 or utf-16."
         raise InputError(f"is not {form.encoding or 'UTF-8'} text ({error}). {remedy}", "data.encoding") from None
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise InputError(f"line {line} holds a NUL, which is not text. {remedy}", "data.encoding")
-    separator = form.separator and form.separator.replace(r"\t", "\t")
-    if declared := re.match(r'"?sep=(.)"?[,;]*(?=\n)', text):  # as Excel allows
-        separator, text = separator or declared[1], text[declared.end() :]
-    if separator and len(separator.encode()) > 1:  # the parsers take one byte
-        separator, text = NO_SEPARATOR, text.replace(separator, NO_SEPARATOR)
-    return [_from_text(text, separator, form)]
 
 
-def from_cells(rows: list[Any], form: FileFormat) -> Table:
-    width = max(map(len, rows), default=0)
-    quoted = ([_quoted(cell) for cell in row] + [""] * (width - len(row)) for row in rows)
-    return _from_text("\n".join(map(NO_SEPARATOR.join, quoted)), NO_SEPARATOR, form)
+def from_cells(rows: list, form: FileFormat, findings: Findings) -> pd.DataFrame:
+    file = io.StringIO("".join(NO_SEPARATOR.join(row) + "\n" for row in rows))
+    return from_file(file, form.model_copy(update={"separator": NO_SEPARATOR}), findings)
 
 
-def _quoted(cell: str) -> str:
-    cell = " ".join(cell.splitlines())
-    return '"' + cell.replace('"', '""') + '"' if '"' in cell else cell
+def from_file(file: TextIO, form: FileFormat, findings: Findings, path: Path | None = None) -> pd.DataFrame:
+    """The samples, indexed by their lines."""
+    head, comments, separator = layout.read_head(file, form)
+    columns = max(sum(map(bool, split(line, separator))) for line in head.values())
+    rest = file.readlines() if form.transpose or columns > len(head) else []
+    if is_on_its_side(len(head) + len(rest), columns, form.transpose, findings):
+        variables = [cells for line in [*head.values(), *rest] if len(cells := split(line, separator)) > 1]
+        turned = list(zip_longest(*variables, fillvalue=""))
+        return from_cells(turned, form.model_copy(update={"transpose": False}), findings)
+    found = layout.find(head, comments, separator, form, findings)
+    try:
+        frame = _parsed(file, path, found, max(len(split(head[n], separator)) for n in head if n >= found.start), form)
+    except pd.errors.ParserError:  # a later line has more cells, and may be a remark
+        file.seek(0)
+        frame = _parsed(file, None, found, max(len(split(line, separator)) for line in file), form)
+    frame = _without_comments(frame, found, form)
+    frame = _without_footer(_without_blanks(frame, found, findings), form, findings)
+    _check_widths(frame, found)
+    frame = _named(frame, found.names, findings)
+    frame.attrs = {"decimal": found.decimal, "may_group": ",." if separator == ";" else ","}
+    return frame
 
 
-def _from_text(text: str, separator: str | None, form: FileFormat) -> Table:
-    lines = Lines(text)
-    comment = re.compile(rf"\s*(?:{re.escape(form.comment)})+ *") if form.comment else _COMMENT
-    lines.join_quoted(comment)
-    unfinished = 0 if text.endswith("\n") else lines.numbers[-1]
-    blanks = lines.remove_empty()
-    comments = (
-        {} if form.comment is False else lines.remove_matching(comment, form.comment[0] if form.comment else "#%")
-    )
-    head = lines.first(HEAD + (form.header or 0))
-    if comments and not any(re.search(r"\d", line) for line in head.values()):
-        raise InputError("has no rows of data, only comments. If they are data, set data.comment: false.")
-    separator = separator or find_separator(head, form)
-    rows = [Row(number, split(line, separator)) for number, line in head.items()]
-    notes: list[str] = []
-    if rows and transposed(len(lines), max(len(row.filled) for row in rows), form.transpose, notes):
-        wide = [cells for line in lines.first(len(lines)).values() if len(cells := split(line, separator)) > 1]
-        table = from_cells(list(zip_longest(*wide, fillvalue="")), form.model_copy(update={"transpose": False}))
-        return replace(table, notes=notes + table.notes, layout={})
-
-    header = find_header(_with_comments(rows, head, comments, separator), separator, form)
-    notes += [header.note] if header.note else []
-    if form.comment is None:
-        _check_comments(comments, header, separator, form)
-    lines.remove(np.flatnonzero(lines.numbers < header.start))
-    footer.remove(lines, separator, header.kinds, form, notes)
-    width = _checked_width(lines, separator, header, unfinished, notes)
-
-    marks = decimal_marks(
-        cell for row in rows[:200] + rows[-30:] if row.line >= header.start for cell in row.cells[:50]
-    )
-    mark = form.decimal or (marks[0] if marks else None)
-    reading = Reading(form, "line", lines.numbers, mark, ",." if separator == ";" else ",")
-    columns = _typed(_parsed(lines, width, separator, mark), header, reading, notes)
-    layout = _found_layout(separator, marks, header, first_line=min(head | comments))
-    table = Table(columns, lines.numbers, bool(header.line), notes, layout=layout)
-    if form.footer is None:
-        footer.check_totals(table)
-    return _with_blanks(table, [number for number in blanks if lines.numbers[0] < number < lines.numbers[-1]])
+def _parsed(file: TextIO, path: Path | None, found: Layout, width: int, form: FileFormat) -> pd.DataFrame:
+    """A row for each line from the first sample on. A column is text unless all its cells are plain numbers."""
+    separator, mark = found.separator, found.decimal
+    by_path = path is not None and found.start <= 2  # which pandas reads on several threads
+    file.seek(0)
+    list(islice(file, found.start - 1))
+    dots_may_group = mark == separator or (separator == ";" and not mark)  # pandas would take 1.234 for a fraction
+    # NA stays text where it must be told from an empty line, or from an absent cell.
+    gaps = {n: ["", "NA", "NaN", "nan"] if n and separator != BLANKS else [""] for n in range(width)}
+    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+        frame = pd.read_csv(
+            path if by_path else file,
+            skiprows=found.start - 1 if by_path else 0,
+            encoding=(form.encoding or "utf-8-sig") if by_path else None,
+            sep=r"\s+" if separator == BLANKS else separator,
+            names=range(width),
+            dtype=object if dots_may_group else None,
+            decimal="," if mark == "," != separator else ".",
+            keep_default_na=False,
+            na_values=gaps,
+            skipinitialspace=True,
+            skip_blank_lines=False,
+            low_memory=mark != ",",  # read in blocks, a column with a word in it would mix both decimal marks
+            **_EXACT,
+        )
+    frame = frame.astype({name: str for name, dtype in frame.dtypes.items() if dtype.kind == "b"})
+    return frame.set_axis(frame.index + found.start)
 
 
-def _found_layout(separator: str, marks: list[str], header: Header, first_line: int) -> dict[str, Any]:
-    """As settings, where it is not a plain CSV's."""
-    layout: dict[str, Any] = {}
-    if separator not in (",", NO_SEPARATOR):
-        layout["separator"] = separator
-    if marks == [","]:
-        layout["decimal"] = ","
-    if header.line > first_line:
-        layout["header"] = header.line
-    return layout
+def _cells(rows: pd.DataFrame) -> list[list[str]]:
+    return [[cell.strip() for cell in row] for row in rows.astype("string").fillna("").to_numpy()]
 
 
-def _check_comments(comments: dict[int, str], header: Header, separator: str, form: FileFormat) -> None:
-    for number, line in comments.items():
-        found = [kind(cell, form) for cell in split(line, separator)]
-        pairs = zip(found, header.kinds, strict=False)
-        is_like_sample = all(cell != "text" for cell, usual in pairs if usual in VALUES) and set(found) & set(VALUES)
-        is_in_body = number > header.line if header.line else number >= header.start - 1
-        if is_in_body and is_like_sample and used_width(header.kinds) <= len(found) <= len(header.kinds):
-            raise InputError(
-                f"line {number} starts like a comment, but holds a sample. To leave out such lines, set "
-                "data.comment: '#'. To read them, set data.comment: false.",
-                "data.comment",
-            )
+def _without_comments(frame: pd.DataFrame, found: Layout, form: FileFormat) -> pd.DataFrame:
+    if form.comment is False or frame[0].dtype.kind in "iuf":
+        return frame
+    marked = frame[frame[0].astype("string").str.startswith(form.comment or ("#", "%"), na=False)]
+    lines = (found.separator.join(cells).rstrip(found.separator) for cells in _cells(marked))
+    comments = layout.comments_in(dict(zip(marked.index, lines, strict=True)), form)
+    layout.check_comments(comments, found, form)
+    return frame.drop(index=list(comments)) if comments else frame
 
 
-def _with_comments(rows: list[Row], head: dict[int, str], comments: dict[int, str], separator: str) -> list[Row]:
-    """Comments and aligned names may be spaced otherwise than the data, so they are split to match it."""
-    widths = sorted(len(row.cells) for row in typical(rows))
-    width = widths[len(widths) // 2] if widths else 0
-    last = rows[-1].line if rows else 0
-    if separator == BLANKS:
-        rows = [
-            row if len(row.cells) == width else Row(row.line, _split_into(head[row.line], BLANKS, width))
-            for row in rows
-        ]
-    above = [
-        Row(number, _split_into(line, separator, width), True) for number, line in comments.items() if number < last
-    ]
-    return sorted(rows + above, key=lambda row: row.line)
+def _without_blanks(frame: pd.DataFrame, found: Layout, findings: Findings) -> pd.DataFrame:
+    """Empty lines among the samples are left out, but in a single column they are its empty cells."""
+    if frame[0].notna().all():
+        return frame
+    filled = frame.dropna(how="all")
+    inside = frame.loc[: filled.index[-1]]
+    is_double_spaced = len(filled) > 2 and (np.diff(filled.index) == 2).all()  # as Python's csv writes on Windows
+    if len(inside) == len(filled) or is_double_spaced:
+        return filled
+    if found.width == 1:
+        return inside
+    blanks = inside.index.difference(filled.index)
+    findings.notes.append(f"Empty rows inside the data are left out: {len(blanks):,}, from line {blanks[0]} on.")
+    return filled
 
 
-def _split_into(line: str, separator: str, width: int) -> list[str]:
-    ways = [split(line, separator), *(re.split(gap, line.strip()) for gap in (r"\s{2,}|\t", r",\s*", r"\s+(?![(\[])"))]
-    return next((cells for cells in ways if len(cells) == width), ways[0])
+def _without_footer(frame: pd.DataFrame, form: FileFormat, findings: Findings) -> pd.DataFrame:
+    count = layout.footer_rows(_cells(frame.tail(TAIL))) if form.footer is None else form.footer
+    if count >= len(frame):
+        raise InputError(f"has no rows of data above data.footer, {count}.", "data.footer")
+    if not count:
+        return frame
+    findings.notes.append(f"From line {frame.index[-count]} on is a footer, and is left out. If not, set data.footer.")
+    return frame.loc[: frame.iloc[:-count].last_valid_index()]
 
 
-def _checked_width(lines: Lines, separator: str, header: Header, unfinished: int, notes: list[str]) -> int:
-    """The most cells in a line. Refuses lines whose cells may have slipped into other columns.
-
-    `unfinished` is the number of a last line that has no line end.
-    """
-    widths = lines.count(separator) + 1
-    for row in range(len(lines)) if separator == BLANKS else np.flatnonzero(lines.count('"')).tolist():
-        widths[row] = len(split(lines[row], separator))
-    usual = int(np.bincount(widths).argmax())
-    named = max(usual, len(header.names))
-    wrong = [row for row in np.flatnonzero(widths > named).tolist() if any(split(lines[row], separator)[named:])]
-    short = np.flatnonzero(widths < min(usual, used_width(header.kinds))).tolist()
-    if separator == BLANKS:  # there is no telling which cell is absent, unless only the date is left
-        wrong += [row for row in short if widths[row] > 1 or header.kinds[0] != "date"]
-    if wrong:
+def _check_widths(frame: pd.DataFrame, found: Layout) -> None:
+    """Refuse lines whose cells may have slipped into other columns."""
+    wrong = frame.iloc[:, max(found.width, len(found.names)) :].notna().any(axis=1)
+    if found.separator == BLANKS:  # there is no telling which cell is absent
+        wrong |= frame[max(found.valued, default=0)].isna()
+    if wrong.any():
+        line = wrong.idxmax()
         raise InputError(
-            f"line {lines.numbers[min(wrong)]} has {widths[min(wrong)]} cells, where the others have {usual}. "
+            f"line {line} has {frame.loc[line].count()} cells, where the others have {found.width}. "
             "Correct it (write NA for a missing value), or set data.separator or data.footer."
         )
-    if short:
-        first = lines.numbers[short[0]]
-        if first == unfinished:
-            raise InputError(f"line {first} stops after {widths[-1]} of {usual} cells. Is the file cut short?")
-        notes.append(f"Rows with too few cells end in missing values: {len(short):,}, from line {first} on.")
-    return int(widths.max())
 
 
-def _parsed(lines: Lines, width: int, separator: str, mark: str | None) -> list[np.ndarray]:
-    """Each column as numbers if all its cells are plain ones, or else as strings."""
-    import pandas as pd
-
-    # From 3.1 pandas always reads 17 digits exactly, and warns if asked to.
-    exact = {"float_precision": "round_trip"} if pd.__version__.startswith(("2.", "3.0.")) else {}
-    dots_may_group = mark == separator or (separator == ";" and not mark)  # pandas would take 1.234 for a fraction
-    read_csv = partial(
-        pd.read_csv,
-        sep=r"\s+" if separator == BLANKS else separator,
-        names=range(width),
-        nrows=len(lines),
-        index_col=False,
-        dtype=object if dots_may_group else None,
-        decimal=mark if mark and mark != separator else ".",
-        keep_default_na=False,
-        na_values=["", "NA", "NaN", "nan"],
-        skipinitialspace=True,
-        **exact,
-    )
-    with warnings.catch_warnings(action="error", category=pd.errors.DtypeWarning):
-        try:
-            frame = read_csv(lines.as_file())
-        except pd.errors.DtypeWarning:  # it reads in blocks, which is faster, and only some had words in a column
-            frame = read_csv(lines.as_file(), low_memory=False)
-    if len(frame) != len(lines):
-        raise InputError("a quote is never closed.")
-    return [
-        column.to_numpy(float) if column.dtype.kind in "iuf" else column.astype("string").to_numpy(object, na_value="")
-        for _, column in frame.items()
-    ]
-
-
-def _typed(cells: list[np.ndarray], header: Header, reading: Reading, notes: list[str]) -> list[Column]:
-    """Without empty columns and an unnamed row number, and with a time of day joined to the date beside it."""
-    names = header.names + [""] * len(cells)
-    kept = [(name, column) for name, column in zip(names, cells, strict=False) if not _is_empty(column)]
-    if empty := [name for name, column in zip(names, cells, strict=False) if name and _is_empty(column)]:
-        notes.append(f"Empty columns are left out: {', '.join(empty)}.")
-    if header.names and len(kept) > 1 and not kept[0][0]:
-        counts = (index := reading.column("index", kept[0][1])).kind == "number" and (np.diff(index.values) == 1).all()
-        kept[:1] = [] if counts and index.values[0] in (0, 1) else [("index", kept[0][1])]
-    columns: list[Column] = []
-    for name, (_, written) in zip(unique([name for name, _ in kept]), kept, strict=True):
-        column = reading.column(name, written)
-        pair = {piece.kind: piece for piece in [*columns[-1:], column]}
-        if pair.keys() == {"date", "time of day"} and dates.are_midnights(pair["date"].values):
-            day, clock = pair["date"], pair["time of day"]
-            stamps = day.values + dates.as_duration(clock.values)
-            columns[-1] = Column(day.name, "date", stamps, day.fault or clock.fault, clock.offsets)
-        else:
-            columns.append(column)
-    if not columns:
-        raise InputError("has no rows of data.")
-    return columns
-
-
-def _is_empty(cells: np.ndarray) -> bool:
-    return not any(map(str.strip, cells)) if cells.dtype == object else bool(np.isnan(cells).all())
-
-
-def _with_blanks(table: Table, blanks: list[int]) -> Table:
-    """Empty lines among the samples are left out, but in a single column they are its empty cells."""
-    double_spaced = len(table) > 2 and (np.diff(table.lines) == 2).all()  # as Python's csv module writes on Windows
-    if not blanks or double_spaced:
-        return table
-    if len(table.columns) > 1:
-        table.notes.append(f"Empty rows inside the data are left out: {len(blanks):,}, from line {blanks[0]} on.")
-        return table
-    column, at = table.columns[0], np.searchsorted(table.lines, blanks)
-    values = np.insert(column.values, at, np.array(None, dtype=column.values.dtype))
-    return replace(
-        table, columns=[replace(column, values=values, offsets=None)], lines=np.insert(table.lines, at, blanks)
-    )
+def _named(frame: pd.DataFrame, names: list[str], findings: Findings) -> pd.DataFrame:
+    """Without the empty columns."""
+    name_of = dict(enumerate(names))
+    filled = frame.dropna(axis=1, how="all")
+    if empty := [name for position, name in name_of.items() if name and position not in filled]:
+        findings.notes.append(f"Empty columns are left out: {listed(empty)}.")
+    kept = [name_of.get(position, "") for position in filled]
+    if names and len(kept) > 1 and not kept[0]:
+        kept[0] = "index"  # as pandas and R leave it unnamed
+    return with_names(filled, kept)
