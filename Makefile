@@ -4,7 +4,8 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 HESN := $(BIN)/hesn
 
-.PHONY: demo test test-cluster lint bench table3 table4 table5 table7 figures paper maf-desn records flows
+.PHONY: demo test test-cluster lint bench table3 table4 table5 table7 figures paper maf-desn records flows \
+  short measured noise driven
 .NOTPARALLEL:
 .PRECIOUS: $(VENV)/.has-%
 
@@ -38,7 +39,12 @@ maf-desn: $(VENV)/.has-test
 	$(BIN)/python -m benchmarks.maf_desn
 
 records: $(VENV)/.has-test
-	$(BIN)/python -m benchmarks.records
+	$(BIN)/python -m benchmarks.records $(ARGS)
+
+# hesn's defaults on public benchmarks. Results go to runs/records. For subsets, see: make short ARGS=--help
+# Chronos-2 joins short and measured if it is installed: .venv/bin/pip install --editable '.[chronos]'
+short measured noise driven: $(VENV)/.has-test
+	$(BIN)/python -m benchmarks.$@ $(ARGS)
 
 # dysts holds pandas back, so it gets an environment of its own.
 flows:

@@ -1,6 +1,7 @@
 """Work that no peer does, beside the least it could take. A case gives both times, and the floor's name."""
 
 import json
+import math
 import os
 import sys
 import tempfile
@@ -14,18 +15,30 @@ import numpy as np
 from scipy.linalg import blas
 
 import hesn_cli as hesn
-from benchmarks.speed import HESN, command, seconds
+from benchmarks.speed import TRAIN_LORENZ
+from benchmarks.timing import HESN, command, seconds, timed
 
 Timing = tuple[float, float, str]
+
+GAIN = 0.35  # how hard the inputs drive a node: the input scale times the square root of their number
+LORENZ_INPUTS, KS_INPUTS = 3, 60
+WINDOW_SIZE, WINDOW_HALO = 4, 20
+LEVELS: dict[str, Any] = {"difference": False}  # or else a series that seems to drift starts a search
+
+
+def plain(inputs: int, **settings: Any) -> dict[str, Any]:
+    """A network whose nodes each read `inputs` values. Without both of these two keys, hesn would search."""
+    return {"spectral_radius": 0.4, "input_scale": GAIN / math.sqrt(inputs)} | settings
 
 
 def fit(system: str, rows: int, model: dict[str, Any], ridge: float | str, flops: int = 1, **training: Any) -> Timing:
     """The floor is dsyrk on as many rows; QR takes twice its operations."""
     u = hesn.generate(system, rows)
-    hesn.fit(u[:500], {"units": 20})
-    fitted: list[hesn.Model] = []
-    ours = seconds(lambda: fitted.append(hesn.fit(u, model, {"ridge": ridge, **training})))
-    nodes, count = fitted[0].reservoir.nodes, rows * fitted[0].reservoir.windows / training.get("stride", 1)
+    fixed = LEVELS | {"ridge": ridge}
+    hesn.fit(u[:500], plain(u.shape[1], units=20), fixed)  # loads the compiled kernels
+    fitted, ours = timed(partial(hesn.fit, u, model, fixed | training))
+    reservoir = fitted.ensemble.first.reservoir
+    nodes, count = reservoir.nodes, rows * reservoir.windows / training.get("stride", 1)
     block, gram = np.random.default_rng(0).random((2048, nodes)), np.zeros((nodes, nodes), order="F")
     once = min(seconds(partial(blas.dsyrk, 1.0, block.T, beta=1.0, c=gram, overwrite_c=True)) for _ in range(4))
     return ours, flops * once * count / len(block), "dsyrk" if flops == 1 else "2 x dsyrk"
@@ -33,7 +46,7 @@ def fit(system: str, rows: int, model: dict[str, Any], ridge: float | str, flops
 
 def single_forecast() -> Timing:
     u = hesn.generate("lorenz", 5000)
-    model = hesn.fit(u, {"spectral_radius": 0.4}, {"ridge": 1e-8})
+    model = hesn.fit(u, plain(LORENZ_INPUTS), LEVELS | {"ridge": 1e-8})
     batch = min(seconds(partial(model.forecast, [u[-100:]] * 24, 10_000)) for _ in range(3))
     return min(seconds(partial(model.forecast, u[-100:], 10_000)) for _ in range(3)), batch / 24, "its share of a batch"
 
@@ -46,7 +59,8 @@ def large_file() -> Timing:
         pd.DataFrame(hesn.generate("lorenz96", 10**6, points=10, solver_step=0.01)).add_prefix("x").to_csv(
             path, index=False
         )
-        config.write_text(json.dumps({"data": {"file": path.name}}))
+        sections = {"model": plain(10), "training": LEVELS | {"ridge": 1e-8}, "forecast": {"interval": 0}}
+        config.write_text(json.dumps({"data": {"file": path.name}} | sections))
         return (
             command(*HESN, "train", config, "--out", Path(folder, "run")),
             seconds(partial(pd.read_csv, path)),
@@ -56,23 +70,29 @@ def large_file() -> Timing:
 
 def first_run() -> Timing:
     with tempfile.TemporaryDirectory() as folder, patch.dict(os.environ, NUMBA_CACHE_DIR=folder):
-        cold = command(*HESN, "train", "lorenz", "--out", Path(folder, "run"))
+        cold = command(*TRAIN_LORENZ, "--out", Path(folder, "run"))
     return cold, command(sys.executable, "-c", "import numba, scipy.linalg, h5py, pydantic, typer, rich"), "imports"
 
 
 KS = "kuramoto_sivashinsky"
+LORENZ = plain(LORENZ_INPUTS)
+DEEP = LORENZ | {"layers": [{}, plain(300), plain(300)]}
+LOCAL = plain(
+    WINDOW_SIZE + 2 * WINDOW_HALO,
+    units=2000,
+    spectral_radius=0,
+    local={"size": WINDOW_SIZE, "halo": WINDOW_HALO, "shared": True},
+)
 CASES: dict[str, Callable[[], Timing]] = {
     "Fit: KS, 5,000 nodes, 40,000 rows": partial(
-        fit, KS, 40_000, {"units": 5000, "degree": 3, "spectral_radius": 0.4, "input_weights": "sparse"}, 1e-5
+        fit, KS, 40_000, plain(1, units=5000, degree=3, input_weights="sparse"), 1e-5
     ),
-    "Fit: KS, 3,000 nodes, dense inputs": partial(fit, KS, 20_000, {"units": 3000, "spectral_radius": 0.4}, 1e-5),
-    "Fit by QR: Lorenz, 3,000 nodes, 20,000 rows": partial(fit, "lorenz", 20_000, {"units": 3000}, 1e-16, 2),
-    "Fit by QR: Lorenz, 300 nodes, 50,000 rows": partial(fit, "lorenz", 50_000, {}, 1e-16, 2),
-    "Fit with ridge auto: Lorenz, 300 nodes, 5,000 rows": partial(fit, "lorenz", 5000, {}, "auto", 2),
-    "Fit: deep, 3 x 300 nodes, 50,000 rows": partial(fit, "lorenz", 50_000, {"layers": [{}] * 3}, 1e-5),
-    "Fit by QR: local, KS, 2,000 nodes": partial(
-        fit, KS, 20_000, {"units": 2000, "spectral_radius": 0, "local": {"shared": True}}, 1e-13, 2, stride=5
-    ),
+    "Fit: KS, 3,000 nodes, dense inputs": partial(fit, KS, 20_000, plain(KS_INPUTS, units=3000), 1e-5),
+    "Fit by QR: Lorenz, 3,000 nodes, 20,000 rows": partial(fit, "lorenz", 20_000, LORENZ | {"units": 3000}, 1e-16, 2),
+    "Fit by QR: Lorenz, 300 nodes, 50,000 rows": partial(fit, "lorenz", 50_000, LORENZ, 1e-16, 2),
+    "Fit with ridge auto: Lorenz, 300 nodes, 5,000 rows": partial(fit, "lorenz", 5000, LORENZ, "auto", 2),
+    "Fit: deep, 3 x 300 nodes, 50,000 rows": partial(fit, "lorenz", 50_000, DEEP, 1e-5),
+    "Fit by QR: local, KS, 2,000 nodes": partial(fit, KS, 20_000, LOCAL, 1e-13, 2, stride=5, noise=1e-5),
     "One forecast of 10,000 steps, 300 nodes": single_forecast,
     "hesn train, CSV of 1,000,000 x 10": large_file,
     "hesn train lorenz, first run, compiling": first_run,

@@ -1,32 +1,25 @@
-"""hesn, untuned and tuned, against reservoirpy's own search, on 20 flows that chose none of hesn's defaults."""
+"""hesn, with defaults and tuned, against reservoirpy's own search, on 20 flows that chose none of hesn's defaults."""
 
 import json
-import sys
 import tempfile
 import warnings
-from concurrent.futures import ProcessPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
 from io import StringIO
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from benchmarks import flows
+from benchmarks import flows, harness, judging
 from benchmarks.peers import Workload, reservoirpy
-from benchmarks.speed import HESN, command
-from hesn_cli import machine
+from benchmarks.timing import HESN, command
+from benchmarks.trials import Trial
 from hesn_cli.analysis import scores
-from hesn_cli.analysis.windows import Windows
 from hesn_cli.config import loader
-from hesn_cli.experiment import stages
-from hesn_cli.linalg import threads
 from hesn_cli.report.sheets import Cell, Sheet
 
-OUT = Path("runs/records")
-TRAINING, STEPS, STARTS, TRIALS = 5000, 5000, 20, 50
-SEEDS = range(2000, 2003)
+TRAINING, HISTORY, STEPS, STARTS, TRIALS = 5000, 200, 5000, 20, 50
+SEEDS = harness.fresh_seeds(3)
 SPACE = {
     "spectral_radius": ["loguniform", 0.001, 1.4],
     "input_scale": ["loguniform", 0.003, 2],
@@ -38,16 +31,16 @@ RIDGES = {"normal": ["loguniform", 1e-13, 1e-1], "qr": ["loguniform", 1e-28, 1e-
 
 def errors_of(u: np.ndarray, training: int, starts: int, steps: int, seed: int, **settings: Any) -> np.ndarray:
     u = (u - u[:training].mean(axis=0)) / u[:training].std(axis=0)
-    windows = Windows.spread(training, len(u), starts, steps, 200)
+    origins = judging.held_out_starts(u, training, starts, steps)
     settings["leak"] = min(1.0, settings["leak"])
     work = Workload("", 300, 6, training, starts, **settings)
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        forecasts = reservoirpy(work, u[:training], windows.histories(u), seed, steps)
-        return scores.normalised_errors(forecasts, windows.truth(u), np.ones(u.shape[1]))
+        forecasts = reservoirpy(work, u[:training], judging.before(u, origins, HISTORY), seed, steps)
+        return scores.normalised_errors(forecasts, judging.after(u, origins, steps), np.ones(u.shape[1]))
 
 
 def searched(name: str, solver: str) -> float:
-    """Its search gets the loss, the ranges and the validation rows of hesn tune."""
+    """Its search gets the loss and the ranges of hesn tune, and validates on the last quarter of the training rows."""
     from reservoirpy.hyper import research
 
     def objective(u: np.ndarray, config: dict[str, Any], **settings: Any) -> dict[str, float]:
@@ -64,26 +57,15 @@ def searched(name: str, solver: str) -> float:
         research(objective, u[:TRAINING], str(path), folder)
     best = min(tried, key=lambda pair: pair[0])[1]
     errors = (errors_of(u, TRAINING, STARTS, STEPS, seed, solver=solver, **best) for seed in SEEDS)
-    return float(np.median([np.median(scores.leading(own <= 0.4)) for own in errors]))
+    return float(np.median([np.median(scores.leading(own <= judging.THRESHOLD)) for own in errors]))
 
 
 def valid_steps(config: Path) -> float:
-    from benchmarks.records import fitted
-
-    found = []
-    for seed in SEEDS:
-        run = fitted(loader.read(config), seed)
-        predictions = stages.forecast(*run)
-        found.append(
-            np.median(
-                scores.score(predictions.predicted, predictions.truth, run[1].u[:TRAINING].std(axis=0), 0.4).valid_steps
-            )
-        )
-    return float(np.median(found))
+    return float(np.median([Trial.of(loader.read(config), seed).metrics["valid_steps"] for seed in SEEDS]))
 
 
 def ours(name: str) -> list[float]:
-    """Valid steps untuned and tuned, and the seconds that tuning took."""
+    """Valid steps with defaults and tuned, and the seconds that tuning took."""
     with tempfile.TemporaryDirectory() as folder:
         sections = {
             "data": {"file": str(flows.series(name).resolve())},
@@ -95,10 +77,9 @@ def ours(name: str) -> list[float]:
         return [valid_steps(config), valid_steps(Path(folder, "tune/best.yaml")), seconds]
 
 
-def main() -> None:
-    names = flows.split()[1]
-    with ProcessPoolExecutor(machine.cores(), get_context("spawn"), threads.limit_threads, (1,)) as pool:
-        peers = [list(pool.map(searched, names, [solver] * len(names))) for solver in RIDGES]
+def sheet(names: list[str]) -> Sheet:
+    found = harness.run_cases("reservoirpy", searched, [(name, solver) for solver in RIDGES for name in names])
+    peers = [[found[name, solver] for name in names] for solver in RIDGES]
     table = np.column_stack([*peers, [ours(name) for name in names]])
     rows: list[list[Cell]] = [[name, *values] for name, values in zip(names, table.tolist(), strict=True)]
     for column, solver in enumerate(RIDGES):
@@ -106,11 +87,13 @@ def main() -> None:
         rows.append([f"median ratio to {solver}", None, None, *np.median(ratios, axis=0), None])
         rows.append([f"flows behind {solver}", None, None, *(ratios < 1).sum(axis=0).tolist(), None])
     header = ["flow", "reservoirpy, normal", "reservoirpy, qr", "hesn", "hesn tuned", "seconds to tune"]
-    note = f"Valid steps of 300 nodes, up to {STEPS:,}: the median over {len(SEEDS)} seeds x {STARTS} held-out starts."
-    sheet = Sheet("Unseen flows", header, rows, note)
-    sheet.write(OUT / "flows")
-    sys.stdout.write(sheet.markdown())
+    note = (
+        f"Valid steps, up to {STEPS:,}: the median over {len(SEEDS)} seeds x {STARTS} held-out starts. "
+        "reservoirpy has 300 nodes, and hesn its defaults, which choose the size too."
+    )
+    return Sheet("Unseen flows", header, rows, note)
 
 
 if __name__ == "__main__":
-    main()
+    with harness.publishing() as publish:
+        publish("flows", sheet(flows.split()[1]))

@@ -1,4 +1,4 @@
-"""An LSTM for one-step tasks, given the same inputs, coding and validation rows as the reservoirs."""
+"""An LSTM for one-step tasks, given the same inputs, preprocessing and validation rows as the reservoirs."""
 
 import copy
 import itertools

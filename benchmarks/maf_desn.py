@@ -1,19 +1,19 @@
 """The MAF-DESN paper's comparison, on our three tasks: five networks, the baselines and, with PyTorch, an LSTM."""
 
-import time
 from collections.abc import Sequence
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks import harness
+from benchmarks.timing import timed
 from hesn_cli.analysis.scores import accuracy
 from hesn_cli.analysis.statistics import median_interval
-from hesn_cli.cli.common import boundary
 from hesn_cli.experiment import stages
 from hesn_cli.experiment.stored import Run
-from hesn_cli.network.coding import Coding
 from hesn_cli.report.sheets import Cell, Sheet
 from hesn_cli.studies.comparison import REPORTED_SEED, Study
 from hesn_cli.studies.engines import Cluster
@@ -42,9 +42,8 @@ def row(
 
 def fit_seconds(run: Run) -> list[float]:
     def once(seed: int) -> float:
-        began = time.perf_counter()
-        stages.fit(run.config.model_copy(update={"seed": seed}), run.series)
-        return time.perf_counter() - began
+        experiment = stages.Experiment(run.config.model_copy(update={"seed": seed}), run.series)
+        return timed(experiment.fit)[1]
 
     return [once(seed) for seed in range(5)]
 
@@ -52,16 +51,16 @@ def fit_seconds(run: Run) -> list[float]:
 def lstm_scores(run: Run, seeds: int) -> tuple[list[dict[str, Any]], list[float]]:
     from benchmarks import lstm
 
-    samples, u = stages.training_samples(run.config, run.series), stages.observed(run.config, run.series)
-    coding, first = Coding.of(samples, run.config.training, 1), run.config.training_rows
-    task = coding.read(samples.inputs), coding.wanted(samples)
+    training, observed = run.experiment.training, run.experiment.observed
+    preprocessor = run.model.first.preprocessor
+    task = preprocessor.transform(training), preprocessor.targets(training)[:-1, 0]  # the last row has no target
     settings = min(lstm.CANDIDATES, key=lambda candidate: lstm.train(*task, candidate, seed=9000)[1])
     scores, seconds = [], []
     for seed in range(REPORTED_SEED, REPORTED_SEED + seeds):
-        began = time.perf_counter()
-        network, _ = lstm.train(*task, settings, seed)
-        seconds.append(time.perf_counter() - began)
-        estimates = coding.estimates(network.outputs(coding.read(u)), u)[first - 1 : -1]
+        (network, _), elapsed = timed(partial(lstm.train, *task, settings, seed))
+        seconds.append(elapsed)
+        outputs = network.outputs(preprocessor.transform(observed))
+        estimates = preprocessor.estimates(outputs, observed.inputs)[len(training) - 1 : -1]
         scores.append(accuracy(estimates, run.predictions.truth[0]))
     return scores, seconds
 
@@ -91,7 +90,6 @@ def sheet(task: str) -> Sheet:
 
 
 if __name__ == "__main__":
-    with boundary(as_json=False) as reply:
+    with harness.publishing(OUT) as publish:
         for name in TASKS:
-            (table := sheet(name)).write(OUT / f"maf_desn_{name}")
-            reply({}, table.terminal())
+            publish(f"maf_desn_{name}", sheet(name))

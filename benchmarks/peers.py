@@ -51,6 +51,7 @@ WORKLOADS = {
 
 
 def hesn_sections(work: Workload) -> dict[str, Any]:
+    """They leave nothing to be chosen, so hesn runs no search."""
     return {
         "model": {
             "units": work.units,
@@ -62,7 +63,7 @@ def hesn_sections(work: Workload) -> dict[str, Any]:
             "bias_scale": work.bias_scale,
             "square": False,
         },
-        "training": {"washout": WARM_UP, "ridge": work.ridge},
+        "training": {"washout": WARM_UP, "ridge": work.ridge, "difference": False},
     }
 
 

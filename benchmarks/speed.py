@@ -6,7 +6,6 @@ python -m benchmarks.speed [PART ...]
 import json
 import os
 import resource
-import subprocess
 import sys
 import tempfile
 import time
@@ -23,25 +22,17 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.peers import LIBRARIES, STEPS, WARM_UP, WORKLOADS, Workload, hesn_sections
+from benchmarks.timing import HESN, command
 
-HESN = [sys.executable, "-m", "hesn_cli"]
 POINTS, SEEDS = 21, 20
+# As in the peers' scripts: one ridge and no intervals, either of which would need validation runs.
+TRAIN_LORENZ = [*HESN, "train", "lorenz", "--set", "training.ridge=1e-17", "--set", "forecast.interval=0"]
 
 
 def isolated(function: Callable[..., Any], *arguments: Any) -> Any:
     """Call a function in a fresh process, which leaves this one small."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(function, *arguments).result()
-
-
-def seconds(function: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    function()
-    return time.perf_counter() - began
-
-
-def command(*words: object) -> float:
-    return seconds(partial(subprocess.run, [str(word) for word in words], check=True, capture_output=True))
 
 
 def make_series(work: Workload) -> np.ndarray:
@@ -79,7 +70,7 @@ def workload(name: str) -> None:
 
 def whole_command() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        ours = median(command(*HESN, "train", "lorenz", "--out", Path(folder, str(run))) for run in range(5))
+        ours = median(command(*TRAIN_LORENZ, "--out", Path(folder, str(run))) for run in range(5))
     theirs = median(command(sys.executable, "-m", "benchmarks.reservoirpy_script") for _ in range(5))
     row("Lorenz, whole command", "hesn", ours, ours)
     row("Lorenz, whole command", "reservoirpy", theirs, ours)
@@ -96,7 +87,7 @@ def sweep() -> None:
     work = WORKLOADS["Lorenz"]
     config = hesn_sections(work) | {
         "data": {"system": work.system, "held_out": 10 * STEPS},
-        "forecast": {"steps": STEPS},
+        "forecast": {"steps": STEPS, "interval": 0},
     }
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, "work.yaml")).write_text(json.dumps(config))
