@@ -114,10 +114,10 @@ class Search:
             sample = folds.data.thinned(max(5000, folds.data.covariates.size and MAX_ROWS // variables**2))
             allowed = min(MAX_NOISE_WORK, 0.5 * (len(sample) * max(variables, 1 + len(sample) // 2500) / 1000) ** 0.95)
             for candidate, fit in noisy.likeliest(candidates, first, sample, self.seed, allowed):
-                found = [self._scored_through_noise(candidate, fit if sample is folds.data else None)]
+                found.append(self._scored_through_noise(candidate, fit if sample is folds.data else None))
                 self._work += noisy.work_of(fit)
                 is_promising = fit.noise.model_error < MOSTLY_NOISE
-                if found[0][1].loss > plain + (HOPELESS if is_promising else NOISE_MARGIN):
+                if found[-1][1].loss > plain + (HOPELESS if is_promising else NOISE_MARGIN):
                     break
         elif variables >= WIDE or not self.ranked:
             local = [candidate for candidate, scored in self.ranked if scored.settings["local"]]
