@@ -1,5 +1,9 @@
-"""The manual's `sh`, `yaml` and `python` blocks run as written. `console` blocks are long, or need a cluster."""
+"""The manual's `sh`, `yaml` and `python` blocks run as written. `console` blocks are long, or need a cluster.
 
+A block whose first line is a comment such as `# henon.py` is saved under that name, for later blocks of its page.
+"""
+
+import json
 import re
 import shlex
 from pathlib import Path
@@ -17,6 +21,40 @@ from hesn_cli.config.validation import SECTIONS
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
+def check_recordings(names):
+    assert names["from_pieces"] >= 0.85 * names["from_whole"]
+
+
+def check_covariates(names):
+    assert names["nrmse"] < 0.01
+    assert names["valid_steps"][34] >= 500 and names["valid_steps"][42] >= 350
+
+
+def check_equations(names):
+    report = json.loads(Path("runs/my_henon/lyapunov.json").read_text())
+    assert [report["system"][0], report["model"][0]] == pytest.approx([0.419, 0.419], rel=0.02)
+
+
+def check_noise(names):
+    assert "filters the noise out of each history" in names["model"].description
+    assert names["model"].noise == pytest.approx([0.5] * 3, rel=0.1)
+    assert np.std(names["x"] - names["clean"]) < 0.5 / 4
+
+
+def check_data(names):
+    assert Path("next.csv").read_text().startswith("t,x,y,z,x 5%,y 5%,z 5%,x 95%")
+
+
+# What a page claims of its examples. Each is given the variables that the page's Python blocks leave behind.
+CLAIMS = {
+    "recordings": check_recordings,
+    "covariates": check_covariates,
+    "equations": check_equations,
+    "noise": check_noise,
+    "data": check_data,
+}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
 def test_a_page_works_as_written(page, cli, lorenz):
     np.savetxt(
@@ -26,10 +64,13 @@ def test_a_page_works_as_written(page, cli, lorenz):
         header="t,x,y,z",
         comments="",
     )
-    text = page.read_text()
-    for language, block in re.findall(r"```(\w+)\n(.*?)```", text, re.S):
+    names = {}
+    for language, block in re.findall(r"```(\w+)\n(.*?)```", page.read_text(), re.S):
+        if file := re.match(r"# (\w+\.(?:py|yaml))\n", block):
+            Path(file[1]).write_text(block)
         if language == "python":
-            exec(block, {})
+            exec(block, own := {})
+            names |= own
         elif language == "yaml":
             Path("block.yaml").write_text(block)
             loader.read("block.yaml").checked().validated()
@@ -37,6 +78,19 @@ def test_a_page_works_as_written(page, cli, lorenz):
             program, *words = shlex.split(line.partition(" > ")[0], comments=True)
             assert program == "hesn"
             cli(*words)
+    if check := CLAIMS.get(page.stem):
+        check(names)
+
+
+@pytest.mark.parametrize("name", CLAIMS)
+def test_the_checked_examples_are_short(name):
+    blocks = re.findall(r"```\w+\n(.*?)```", (ROOT / "docs" / f"{name}.md").read_text(), re.S)
+    assert max(len(block.splitlines()) for block in blocks) < 25
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_the_links_of_a_page_lead_somewhere(page):
+    text = page.read_text()
     for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", text):
         assert (target := page.parent / file if file else page).exists()
         if anchor:
