@@ -177,3 +177,13 @@ def test_a_sweep_holds_what_it_does_not_vary(cli, lorenz):
     row = table.iloc[-1]
     again = hesn.train(f"{folder}/config.yaml", {"model.theta": 0.3, "seed": 1})
     assert again["valid_steps"] == row.valid_steps and "input_scale" in Path(folder, "config.yaml").read_text()
+
+
+def test_a_direct_readout_cannot_creep_away_by_reading_its_own_forecast():
+    u = 1.05 ** np.arange(100.0)
+    linear = {"units": 0, "delays": 2, "direct": 5}
+    training = {"ridge": 1e-12, "difference": False, "log": False}
+    clipped = hesn.fit(u, linear | {"clip": 0.1}, training).forecast(u, 200)
+    assert clipped.max() == pytest.approx(u.max() + 0.1 * np.ptp(u))
+    free = hesn.fit(u, linear, training).forecast(u, 200)
+    assert np.allclose(free[:10].ravel(), 1.05 ** np.arange(100, 110), rtol=1e-3) and np.isnan(free[-1]).all()

@@ -23,6 +23,7 @@ from hesn_cli.network.smoother import MAX_BAND, MAX_UNKNOWNS
 
 USUAL_GAIN = 0.35
 CLIP = 0.1  # of the data's range, beyond each end of it
+TREND_CLIP = 1.0  # a trend goes on, and a forecast is seldom longer than the rows that it was learnt from
 DRIVEN_CLIP = 3.0  # a covariate may rightly take a system beyond it
 MAX_TAPS = 400
 MAX_LEADS, MAX_DIRECT_OUTPUTS = 48, 200
@@ -63,8 +64,8 @@ class Candidates:
         """A candidate with the given settings in it and none left open but the ridge; None if it cannot be."""
         settings: Settings = PLAIN | {"spectral_radius": 0.0, "gain": USUAL_GAIN} | candidate
         follows_a_trend = not settings["units"] and self.drifting.any()  # as a linear model can, past the data's range
-        if not (self.is_described or follows_a_trend):
-            settings["clip"] = DRIVEN_CLIP if self.covariates else CLIP
+        if not self.is_described:
+            settings["clip"] = DRIVEN_CLIP if self.covariates else TREND_CLIP if follows_a_trend else CLIP
         if self.needs_nodes and not settings["units"]:
             return None
         local, gain = settings["local"], settings.pop("gain")

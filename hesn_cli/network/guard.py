@@ -38,7 +38,7 @@ class Guard:
 
     def tamed(self, inputs: np.ndarray, scaling: Scaling) -> np.ndarray:
         """`inputs` (row, input and covariate) without wild outliers, one of which could spoil every estimate."""
-        if self.clip is None:
+        if self.clip is None or self.clip >= 1:  # such a network is meant to go far past the training rows
             return inputs
         low, high = scaling.transform(np.array([scaling.low, scaling.high]))
         margin = RUNAWAY * (high - low)

@@ -99,42 +99,34 @@ class Network:
         self, readouts: Sequence[np.ndarray], histories: Histories, steps: int, within: np.ndarray | None
     ) -> np.ndarray:
         """Each lead has its own readout. Past the last of them, the forecast so far serves as more history."""
-        preprocessor, reservoir = self.preprocessor, self.reservoir
-        histories = self._needed(histories)
+        preprocessor, histories = self.preprocessor, self._needed(histories)
         inputs, _ = preprocessor.transform_histories(histories)
-        features = np.empty((len(histories) * reservoir.windows, reservoir.features))
-        Workspace(reservoir, len(histories)).synchronise(inputs, features)
-        outputs = np.array([self.read_out(features, readout) for readout in readouts])
-        if (limits := self.guard.limits(extremes(preprocessor.inputs, inputs[:, : reservoir.variables]))) is not None:
-            limits = limits.transpose(0, 2, 1)[:, :, None]
-            longest = np.where(preprocessor.differenced, np.arange(1, self.leads + 1)[:, None], 1)  # changes add up
-            outputs = outputs.clip(*(limits * longest))
-        blocks = preprocessor.estimates(outputs, histories.inputs[:, -1:])
-        if within is not None:
-            blocks = np.where(preprocessor.differenced, blocks, blocks.clip(*within))
-        return (
-            blocks[:, :, :steps] if steps <= self.leads else self._continued(readouts, histories, blocks, steps, within)
-        )
-
-    def _continued(
-        self,
-        readouts: Sequence[np.ndarray],
-        histories: Histories,
-        blocks: np.ndarray,
-        steps: int,
-        within: np.ndarray | None,
-    ) -> np.ndarray:
-        forecasts = np.empty((*blocks.shape[:2], steps + self.leads, blocks.shape[3]))
-        forecasts[:, :, : self.leads] = blocks
+        seen = extremes(preprocessor.inputs, inputs[:, : self.reservoir.variables])  # a forecast must not widen it
+        forecasts = np.empty((len(readouts), len(histories), steps + self.leads, self.reservoir.variables))
+        forecasts[:, :, : self.leads] = self._all_leads(readouts, histories, seen, within)
         for readout, forecast in zip(readouts, forecasts, strict=True):
-            rows = histories.inputs
+            rows, kept = histories.inputs, histories.inputs.shape[1]
             for done in range(self.leads, steps, self.leads):
-                rows = np.concatenate([rows, forecast[:, done - self.leads : done]], axis=1)[
-                    :, -histories.inputs.shape[1] :
-                ]
-                so_far = Histories(rows, histories.covariates[:, done : done + rows.shape[1] + 1], histories.lengths)
-                forecast[:, done : done + self.leads] = self._direct([readout], so_far, self.leads, within)[0]
+                rows = np.concatenate([rows, forecast[:, done - self.leads : done]], axis=1)[:, -kept:]
+                so_far = Histories(rows, histories.covariates[:, done : done + kept + 1], histories.lengths)
+                forecast[:, done : done + self.leads] = self._all_leads([readout], so_far, seen, within)[0]
         return forecasts[:, :, :steps]
+
+    def _all_leads(
+        self, readouts: Sequence[np.ndarray], histories: Histories, seen: np.ndarray, within: np.ndarray | None
+    ) -> np.ndarray:
+        """The direct estimates (readout, origin, lead, variable); NaN from where they run away."""
+        preprocessor, reservoir = self.preprocessor, self.reservoir
+        features = np.empty((len(histories) * reservoir.windows, reservoir.features))
+        Workspace(reservoir, len(histories)).synchronise(preprocessor.transform_histories(histories)[0], features)
+        outputs = np.array([self.read_out(features, readout) for readout in readouts])
+        longest = np.where(preprocessor.differenced, np.arange(1, self.leads + 1)[:, None], 1)  # changes add up
+        if (limits := self.guard.limits(seen)) is not None:
+            outputs = outputs.clip(*(limits.transpose(0, 2, 1)[:, :, None] * longest))
+        for output in outputs:
+            output[Guard().failed(output / longest, seen, preprocessor.inputs, reservoir.covariates > 0)] = np.nan
+        estimates = preprocessor.estimates(outputs, histories.inputs[:, -1:])
+        return estimates if within is None else np.where(preprocessor.differenced, estimates, estimates.clip(*within))
 
     def synchronised(self, histories: Histories) -> Workspace:
         """The state after reading each history."""
