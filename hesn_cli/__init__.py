@@ -12,6 +12,9 @@ from hesn_cli.version import __version__ as __version__
 
 if TYPE_CHECKING:
     from hesn_cli.api.analysis import lyapunov, score
+    from hesn_cli.api.comparing import compare
+    from hesn_cli.api.evidence import bifurcation, climate, memory_capacity
+    from hesn_cli.api.figures import plot
     from hesn_cli.api.fitting import Model, fit, generate, load, save
     from hesn_cli.api.studies import sweep, train, tune
 
@@ -20,10 +23,15 @@ __all__ = [
     "HesnError",
     "InputError",
     "Model",
+    "bifurcation",
+    "climate",
+    "compare",
     "fit",
     "generate",
     "load",
     "lyapunov",
+    "memory_capacity",
+    "plot",
     "save",
     "score",
     "sweep",
@@ -31,6 +39,8 @@ __all__ = [
     "tune",
 ]
 _HOMES = dict.fromkeys(["lyapunov", "score"], "analysis") | dict.fromkeys(["sweep", "train", "tune"], "studies")
+_HOMES |= dict.fromkeys(["bifurcation", "climate", "memory_capacity"], "evidence")
+_HOMES |= {"compare": "comparing", "plot": "figures"}
 
 
 def __getattr__(name: str) -> Any:

@@ -24,7 +24,7 @@ def test_the_forecast_figure_shows_the_median_start_and_marks_its_valid_time(cli
 def test_plot_writes_each_format(cli):
     cli("lyapunov small.yaml --length 0.02")
     files = cli("plot runs/small --format pdf --format SVG --json").json["figures"]
-    assert {Path(file).stem for file in files} == {"forecast", "error_growth", "attractor", "spectrum"}
+    assert {Path(file).stem for file in files} == {"forecast", "error_growth", "attractor", "climate", "spectrum"}
     assert {Path(file).read_bytes()[:4] for file in files} == {b"%PDF", b"<?xm"}
     assert "not a folder" in cli("plot nowhere", code=2).err
 

@@ -43,7 +43,7 @@ OTHER = {
     ),
     "forecast": dict(
         mode="one_step", lead=3, steps=33, starts=3, gain=0.5, bounded="true", threshold=0.01, horizons="[7]",
-        exponent="true", interval=0.5,
+        exponent="true", interval=0.5, score="memory_capacity",
     ),
     "output": dict(states="whole"),
 }  # fmt: skip

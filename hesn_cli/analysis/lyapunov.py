@@ -23,6 +23,11 @@ class Spectrum:
     exponents: np.ndarray  # per unit time, largest first
     errors: np.ndarray  # half-widths of 95% intervals, from the scatter between segments of the run
     duration: float
+    spurious: np.ndarray | None = None  # of a model: whether each belongs to the reservoir, and not to what it learnt
+
+    @property
+    def marked(self) -> np.ndarray:
+        return np.zeros(len(self.exponents), bool) if self.spurious is None else self.spurious
 
     @property
     def converged(self) -> bool:
@@ -35,8 +40,8 @@ class Spectrum:
 
     @property
     def dimension(self) -> float | None:
-        """Kaplan-Yorke, or None if there are too few exponents for their sum to turn negative."""
-        exponents = np.where(np.abs(self.exponents) <= self.errors, 0.0, self.exponents)
+        """Kaplan-Yorke, without the spurious exponents; None if there are too few for their sum to turn negative."""
+        exponents = np.where(np.abs(self.exponents) <= self.errors, 0.0, self.exponents)[~self.marked]
         sums = np.concatenate([[0.0], np.cumsum(exponents)])
         whole = int((sums >= 0).sum()) - 1
         return None if whole == len(exponents) else whole + float(sums[whole] / -exponents[whole])

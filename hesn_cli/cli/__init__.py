@@ -8,7 +8,21 @@ from typing import Annotated
 
 import typer
 
-from hesn_cli.cli import generate, init, lyapunov, paper, plot, predict, schema, sweep, train, tune
+from hesn_cli.cli import (
+    bifurcation,
+    climate,
+    compare,
+    generate,
+    init,
+    lyapunov,
+    paper,
+    plot,
+    predict,
+    schema,
+    sweep,
+    train,
+    tune,
+)
 from hesn_cli.version import __version__
 
 app = typer.Typer(
@@ -24,7 +38,10 @@ for command in (
     predict.predict,
     sweep.sweep,
     tune.tune,
+    compare.compare,
     lyapunov.lyapunov,
+    climate.climate,
+    bifurcation.bifurcation,
     plot.plot,
     paper.paper,
     schema.schema,

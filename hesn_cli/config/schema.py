@@ -31,6 +31,9 @@ class Forecast(Section):
         0.9, description="the share of the values that a prediction interval should hold; 0 for no intervals"
     )
     exponent: bool = Field(False, description="also measure the model's largest Lyapunov exponent, which takes longer")
+    score: Annotated[Literal["climate", "density", "spectrum", "memory_capacity"], AnyCase] | None = Field(
+        None, description="also measure this, and rank the points of a sweep, a search or a comparison by it"
+    )
 
 
 class Output(Section):

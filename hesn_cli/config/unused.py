@@ -73,6 +73,8 @@ def _in_forecast(config: Config) -> Found:
         if forecast.lead != 1 or config.data.targets not in (None, config.data.columns):
             reason = "only a network that predicts all of its inputs one step ahead has exponents"
             yield from _given(forecast, "forecast", "exponent", reason)
+            if forecast.score != "memory_capacity":
+                yield from _given(forecast, "forecast", "score", reason.replace("exponents", "a climate"))
     elif forecast.steps and max(forecast.horizons or [0]) > forecast.steps:
         within = [horizon for horizon in forecast.horizons or [] if horizon <= forecast.steps]
         yield "forecast.horizons", Unused(f"a forecast ends after {forecast.steps:,} steps", False, within or None)

@@ -102,14 +102,15 @@ def _take(work: Work, folder: Path) -> str | None:
         return "it is a file"
     marker = folder / work.files[0]
     if not marker.exists():
-        others = (layout.SWEEP, *layout.STAMPED, *work.files)
+        others = (layout.SWEEP, layout.COMPARISON, *layout.STAMPED, *work.files)
         if (stray := layout.first_present(folder, others)) and not marker.exists():
-            return "a sweep" if stray == layout.SWEEP else f"it has a {stray} but no {marker.name}"
+            kinds = {layout.SWEEP: "a sweep", layout.COMPARISON: "a comparison"}
+            return kinds.get(stray, f"it has a {stray} but no {marker.name}")
         folder.mkdir(parents=True, exist_ok=True)
         if ownership.create(marker, work.first_text):
             return None
     if not (reason := work.conflict(folder)):  # another command may have got there first
         # Of the files that are there, only reports are ever written again.
-        reports = set(work.files) & {layout.RESULTS, layout.SUMMARY, layout.CURVE, layout.BEST}
+        reports = set(work.files) & {layout.RESULTS, layout.SUMMARY, layout.CURVE, layout.BEST, *layout.TABLES}
         ownership.check_writable(folder / name for name in sorted(reports))
     return reason

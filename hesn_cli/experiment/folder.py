@@ -60,6 +60,8 @@ def stored_identity(folder: Path) -> Identity:
         raise InputError(
             f"{folder} is a sweep, which keeps no models. Train one: hesn train {folder / CONFIG} --set ..."
         )
+    if (folder / layout.COMPARISON).exists():
+        raise InputError(f"{folder} is a comparison, which keeps no models. Its {layout.SWEEPS}/ holds their configs.")
     if not (folder / MODEL).exists() and (reason := (read_json(folder / METRICS) or {}).get("reason")):
         raise InputError(f"{folder} has no model: {reason}")
     identity = identities(folder / MODEL)[0]
@@ -97,7 +99,7 @@ def _work(identity: Identity) -> claims.Work:
 def check_destination(identity: Identity, destination: Destination) -> None:
     """Refuse at once a folder that this run could not have."""
     out = destination.out
-    if out and (out.is_file() or layout.first_present(out, (SWEEP, *layout.RUN_FILES))):
+    if out and (out.is_file() or layout.first_present(out, (SWEEP, layout.COMPARISON, *layout.RUN_FILES))):
         claims.claim(_work(identity), destination).abandon()
 
 

@@ -12,9 +12,12 @@ DATA, MODEL, STATES, PREDICTIONS = STAMPED = "data.h5", "model.h5", "states.h5",
 SWEEP, RESULTS, SUMMARY, CURVE = "sweep.json", "results.csv", "summary.json", "curve.png"
 TRIALS, SLURM = "trials", "slurm"
 BEST, CHECK = "best.yaml", "check"
+COMPARISON, SWEEPS, TABLE = "comparison.json", "sweeps", "table"
+TABLES = (f"{TABLE}.csv", f"{TABLE}.md", f"{TABLE}.tex")
 
 RUN_FILES = (CONFIG, *STAMPED, METRICS)
 SWEEP_FILES = (SWEEP, CONFIG, RESULTS, SUMMARY, CURVE)
+COMPARISON_FILES = (COMPARISON, *TABLES, RESULTS, SUMMARY)
 
 
 def config_text(config: Config) -> str:

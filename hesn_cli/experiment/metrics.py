@@ -11,7 +11,7 @@ from hesn_cli.analysis.statistics import beats
 from hesn_cli.config.schema import Config
 from hesn_cli.config.tasks import FreeRun
 from hesn_cli.errors import DivergedError
-from hesn_cli.experiment import stability
+from hesn_cli.experiment import objectives, stability
 from hesn_cli.experiment.evaluation import Predictions, Test
 from hesn_cli.network.ensemble import Ensemble
 from hesn_cli.version import __version__
@@ -46,7 +46,9 @@ def measure(name: str, test: Test, model: Ensemble, predictions: Predictions, *,
     metrics |= (_free_run if isinstance(test.task, FreeRun) else one_step)(test, predictions, others)
     metrics |= _coverage(test, predictions)
     if test.settings.exponent:
-        metrics["exponents"] = stability.of_model(model, test.training, test.dt, 1)
+        metrics["exponents"] = stability.of_model(model, test.training, test.dt, 1, strict=False)
+    if test.settings.score:
+        metrics |= objectives.measure(test.settings.score, model, test.observed, test.clean)
     return metrics
 
 

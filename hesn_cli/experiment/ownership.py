@@ -72,7 +72,7 @@ def create(path: Path, text: str) -> bool:
 
 
 def work_in(folder: Path) -> list[Path]:
-    """Every file of the run, sweep or search in `folder`. What marks it as finished comes first."""
+    """Every file of the run, sweep, search or comparison in `folder`. What marks it as finished comes first."""
     names = (layout.METRICS, layout.BEST, layout.LYAPUNOV, *layout.RUN_FILES[::-1], *layout.SWEEP_FILES[::-1])
     candidates = [folder / name for name in dict.fromkeys(names)]
     for name in layout.FIGURES, layout.FORECASTS:
@@ -84,6 +84,11 @@ def work_in(folder: Path) -> list[Path]:
         files += filter(signatures.is_slurms, _entries(folder / layout.SLURM))
         for check in _entries(folder / layout.CHECK):
             files += work_in(check) if check.name.startswith("held-out") and not check.is_symlink() else []
+    if kind_of(folder / layout.COMPARISON) == Kind.WORK:
+        files += [folder / name for name in layout.TABLES if kind_of(folder / name) == Kind.WORK]
+        for sweep in _entries(folder / layout.SWEEPS):
+            files += [] if sweep.is_symlink() else work_in(sweep)
+        files.append(folder / layout.COMPARISON)
     return files
 
 

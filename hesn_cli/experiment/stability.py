@@ -1,14 +1,16 @@
 """A model's Lyapunov exponents and echo state property, beside those of the system that it learnt."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import numpy as np
 
+from hesn_cli.analysis.climate import Climate
 from hesn_cli.analysis.exponents import system_spectrum
 from hesn_cli.analysis.lyapunov import Spectrum
 from hesn_cli.data.recordings import Recordings
 from hesn_cli.errors import InputError
+from hesn_cli.experiment import long_runs
 from hesn_cli.network.ensemble import Ensemble
 from hesn_cli.systems.system import System
 
@@ -36,22 +38,41 @@ def analyse(
     seed: int = 0,
 ) -> Report:
     """What `hesn lyapunov` reports, for a model and its training rows. `length` multiplies the length of each run."""
+    more = count is None
     count = count or (system.default_exponents if system else 3)
     truth = None
     if system:  # the model goes on from its last recording, so that is the system to set beside it
         system = system.with_parameters(list(system.variations())[-1])
         truth = system_spectrum(system, count, length * system.lyapunov_duration, seed)
-    report = _entries("system", truth) | of_model(model, data, dt, count, length)
+    echo_state = _echo_state(model, data, dt)
+    of_network = of_model(model, data, dt, count, length, more=more, driven=echo_state["driven_exponent"])
+    report = _entries("system", truth) | of_network
     if truth and not truth.converged:
         report["remarks"].append(_unsettled("the system's largest exponent"))
-    return report | {"echo_state": _echo_state(model, data, dt)}
+    return report | {"echo_state": echo_state, "dt": dt}
 
 
-def of_model(model: Ensemble, data: Recordings, dt: float, count: int, length: float = 1.0) -> Report:
+def of_model(
+    model: Ensemble,
+    data: Recordings,
+    dt: float,
+    count: int,
+    length: float = 1.0,
+    *,
+    strict: bool = True,
+    more: bool = False,
+    driven: float | None = None,
+) -> Report:
+    """The model's part of the report. `driven` is the largest exponent of its reservoir while that reads the data.
+
+    If `strict`, a run with another climate than the data's gives no exponents. With `more`, further ones are measured
+    if the reservoir's own crowd out one that the dimension needs.
+    """
     from hesn_cli.analysis import neighbours
+    from hesn_cli.experiment import spurious
     from hesn_cli.network import tangents
 
-    spectrum, estimate, remarks = None, None, []
+    spectrum, estimate, climate, remarks = None, None, None, []
     try:
         if not (network := model.fed_back):
             raise tangents.RunawayError("it does not feed each of its predictions back")
@@ -61,31 +82,56 @@ def of_model(model: Ensemble, data: Recordings, dt: float, count: int, length: f
         if reservoir.covariates:  # their training values are gone through again and again
             rows = min(model.warm_up, last // 2)
             history = data.histories(np.array([len(data) - last + rows]), rows, last - rows)
+            data = data.select([(len(data) - last + rows, len(data))])
             remarks.append(
                 "The exponents are conditional on the covariates. A periodic force adds one to the dimension."
             )
         else:
             history = data.histories(np.array([len(data)]), min(2000, last), 1)
-        spectrum, forecast = tangents.free_spectrum(network, history, count, steps, dt)
+        found, forecast = tangents.free_spectrum(network, history, count, steps, dt)
+        climate = long_runs.climate_at_the_end(network, history, forecast, data)
+        if not climate:
+            remarks.append("The run or the recordings are too short to check the model's climate.")
+        elif strict and not climate.matches:
+            raise tangents.RunawayError(_another_climate(climate))
+        layered = spurious.layered_direction(network, history, found, forecast) if more or count > 1 else None
+        if more and layered and layered >= count:
+            found = tangents.free_spectrum(network, history, layered + 1, steps, dt)[0]
     except tangents.RunawayError as error:
         remarks.append(f"The model has no exponents: {error}.")
     else:
+        spectrum = replace(found, spurious=spurious.of_the_reservoir(found, layered, driven, dt))
         estimate = neighbours.largest_exponent(forecast, dt) if spectrum.chaotic else None
-        if not spectrum.converged:
-            remarks.append(_unsettled("the model's largest exponent"))
-        if not spectrum.chaotic:
-            remarks.append("The model's free run is not measurably chaotic, so there is no estimate from its series.")
-        elif not (estimate and estimate.converged):
-            remarks.append(
-                _unsettled("the estimate from the predicted series")
-                + " It needs close returns, which are rare in many dimensions."
-            )
+        remarks += _remarks(spectrum, bool(estimate and estimate.converged))
     return _entries("model", spectrum) | {
+        "model_spurious": spectrum and spectrum.marked.tolist(),
+        "climate": climate and climate.as_dict(),
         "from_forecast": estimate and estimate.exponent,
         "from_forecast_error": estimate and estimate.error,
         "from_forecast_converged": bool(estimate and estimate.converged),
         "remarks": remarks,
     }
+
+
+def _another_climate(climate: Climate) -> str:
+    return (
+        f"its free run does not have the climate of the data. The distances in density and spectrum are "
+        f"{climate.density_distance:.2f} and {climate.spectrum_distance:.2f}, where two halves of the data have "
+        f"{climate.density_reference:.2f} and {climate.spectrum_reference:.2f}. "
+        "`hesn tune` with forecast.score=climate looks for a model that has"
+    )
+
+
+def _remarks(spectrum: Spectrum, estimate_converged: bool) -> list[str]:
+    remarks = [] if spectrum.converged else [_unsettled("the model's largest exponent")]
+    if not spectrum.chaotic:
+        remarks.append("The model's free run is not measurably chaotic, so there is no estimate from its series.")
+    elif not estimate_converged:
+        remarks.append(
+            _unsettled("the estimate from the predicted series")
+            + " It needs close returns, which are rare in many dimensions."
+        )
+    return remarks
 
 
 def _echo_state(model: Ensemble, data: Recordings, dt: float) -> Report:

@@ -7,15 +7,30 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from hesn_cli.experiment.spurious import NEAR, NO_MEMORY
 from hesn_cli.report.terminal import number, table
 
 
 def render(report: dict[str, Any]) -> RenderableType:
     parts: list[RenderableType] = [_spectra(report), "Per unit time, ± half a 95% interval."]
     parts += [Text(remark, style="yellow") for remark in report["remarks"]]
-    if any(report[side] and report[f"{side}_dimension"] is None for side in ("system", "model")):
+    if report["model"] and report.get("climate"):
+        parts.append("The run that the model's exponents come from has the climate of the data.")
+    if any(marked := report.get("model_spurious") or [False]):
+        parts.append("* belongs to the reservoir and not to the system, and is left out of the dimension.")
+    unknown = [side for side in ("system", "model") if report[side] and report[f"{side}_dimension"] is None]
+    if "model" in unknown and marked[-1] and _is_hidden(report):
+        parts.append("The reservoir forgets too slowly to show the system's next exponent, which the dimension needs.")
+        unknown.remove("model")
+    if unknown:
         parts.append("The Kaplan-Yorke dimension needs more exponents: raise --exponents.")
-    return Group(*parts, "", *_echo_state(report["echo_state"]))
+    return Group(*parts, "", *_echo_state(report["echo_state"], report.get("dt", 0)))
+
+
+def _is_hidden(report: dict[str, Any]) -> bool:
+    """Whether the model's exponents have come down to those of the driven reservoir."""
+    driven = report["echo_state"]["driven_exponent"]
+    return driven is not None and report["model"][-1] <= NEAR * driven < 0
 
 
 def with_error(value: float, error: float) -> str:
@@ -27,6 +42,10 @@ def _spectra(report: dict[str, Any]) -> Table:
     columns = {
         side: [*map(with_error, report[side], report[f"{side}_errors"])] for side in ("system", "model") if report[side]
     }
+    for index, spurious in enumerate(report.get("model_spurious") or []):
+        if report["model"][index] * report.get("dt", 0) < NO_MEMORY:
+            columns["model"][index] = "forgotten at once"
+        columns["model"][index] += " *" if spurious else "  "
     dimensions = [number(report[f"{side}_dimension"]) for side in columns]
     if report["from_forecast"] is not None:
         columns["from forecast"] = [with_error(report["from_forecast"], report["from_forecast_error"])]
@@ -37,7 +56,7 @@ def _spectra(report: dict[str, Any]) -> Table:
     return result
 
 
-def _echo_state(found: dict[str, Any]) -> list[RenderableType]:
+def _echo_state(found: dict[str, Any], dt: float) -> list[RenderableType]:
     heading = Text("Echo state property", style="bold")
     if rows := found.get("memory_rows"):
         last = "row" if rows == 1 else f"{rows} rows"
@@ -55,6 +74,13 @@ def _echo_state(found: dict[str, Any]) -> list[RenderableType]:
     else:
         proof = "The sufficient condition, a last column below 1, fails. It is not a necessary one."
     exponent, error = found["driven_exponent"], found["driven_exponent_error"]
+    if exponent * dt < NO_MEMORY:
+        return [
+            heading,
+            bounds,
+            proof,
+            "Driven by the training rows, it forgets its state at once: it has the property.",
+        ]
     verdict = "has" if exponent + error < 0 else "lacks" if exponent - error > 0 else "may or may not have"
     measured = f"Driven by the training rows, its largest exponent is {with_error(exponent, error)}"
     return [heading, bounds, proof, f"{measured}: it {verdict} the property."]

@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from hesn_cli.report import climate
 from hesn_cli.report.terminal import console, number, table
 
 Metrics = dict[str, Any]
@@ -35,6 +36,10 @@ def render(metrics: Metrics) -> RenderableType:
     ridge = f"ridge {metrics['ridge']:g}, " if "ridge" in metrics else ""
     if metrics.get("coverage") is not None:
         parts.append(f"The {metrics['interval']:.0%} intervals held {metrics['coverage']:.0%} of the measured values.")
+    if "climate_matches" in metrics:
+        parts += ["", climate.render(metrics)]
+    if "memory_capacity" in metrics:
+        parts.append(f"The reservoir's memory capacity is {number(metrics['memory_capacity'])}.")
     chosen = [Text(metrics["model"])] if metrics.get("model") else []
     return Group(Text(f"{metrics['name']}: {ridge}{task}", style="bold"), *chosen, "", *parts)
 

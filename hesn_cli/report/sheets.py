@@ -9,14 +9,11 @@ from rich.console import Group, RenderableType
 from rich.text import Text
 
 from hesn_cli.experiment import ownership
+from hesn_cli.report import escapes
 from hesn_cli.report.export import as_text, write_csv
 from hesn_cli.report.terminal import number, table
 
 Cell = str | float | None
-
-_LATEX = str.maketrans(
-    {c: f"\\{c}" for c in "&%$#_{}"} | {"θ": r"$\theta$", "ρ": r"$\rho$", "Λ": r"$\Lambda$", "²": "$^2$"}
-)
 
 
 @dataclass(frozen=True)
@@ -36,15 +33,14 @@ class Sheet:
 
     def markdown(self) -> str:
         rule = ["---"] * self.labels + ["--:"] * (len(self.header) - self.labels)
-        lines = [f"| {' | '.join(row)} |" for row in (self.header, rule, *self.shown())]
-        return "\n".join([f"**{self.title}.** {self.note}", "", *lines, ""])
+        header, *rows = ([*map(escapes.markdown, row)] for row in (self.header, *self.shown()))
+        lines = [f"| {' | '.join(row)} |" for row in (header, rule, *rows)]
+        return "\n".join([f"**{escapes.markdown(self.title)}.** {escapes.markdown(self.note)}", "", *lines, ""])
 
     def latex(self) -> str:
-        header, *rows = (
-            " & ".join(cell.translate(_LATEX) for cell in row) + r" \\" for row in (self.header, *self.shown())
-        )
+        header, *rows = (" & ".join(map(escapes.latex, row)) + r" \\" for row in (self.header, *self.shown()))
         columns = "l" * self.labels + "r" * (len(self.header) - self.labels)
-        caption = f"{self.title}. {self.note}".translate(_LATEX)
+        caption = escapes.latex(f"{self.title}. {self.note}")
         head = [
             r"\begin{table}",
             r"\centering",

@@ -60,17 +60,17 @@ def render(summary: Summary) -> RenderableType:
 
 
 def write(folder: Path, results: list[Result], summary: Summary) -> None:
-    keys = summary.keys
+    keys, columns = summary.keys, list(dict.fromkeys([*_COLUMNS, summary.metric]))
     rows = (
         [
             *(_cell(result["settings"][key]) for key in keys),
             result["seed"],
-            *(_cell(result["metrics"].get(name, "")) for name in _COLUMNS),
+            *(_cell(result["metrics"].get(name, "")) for name in columns),
             version_of(result),
         ]
         for result in results
     )
-    write_csv(folder / layout.RESULTS, [*keys, "seed", *_COLUMNS, "version"], rows)
+    write_csv(folder / layout.RESULTS, [*keys, "seed", *columns, "version"], rows)
     ownership.write_text(folder / layout.SUMMARY, json.dumps(summary.as_dict(), indent=2) + "\n")
     if len(summary.rows) > 1:
         from hesn_cli.report.figures import canvas, sweep

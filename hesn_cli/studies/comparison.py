@@ -1,10 +1,12 @@
 """Compare variants of a config fairly: each is tuned with the same budget, then scored on other seeds.
 
-A study is a YAML file in configs/paper. All its work is sweeps, so it resumes and can use a cluster.
+`hesn compare` makes a plan from its options, and the papers' plans are YAML files in configs/paper. All the work is
+sweeps, so it resumes and can use a cluster.
 """
 
 import logging
 import random
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +14,7 @@ from typing import Any
 
 from pydantic import Field
 
+from hesn_cli.analysis.statistics import MIN_PAIRS, median_interval
 from hesn_cli.config import loader
 from hesn_cli.config.data_file import DataFile
 from hesn_cli.config.validation import validate
@@ -34,6 +37,7 @@ class Variant(Section):
     label: str
     settings: Settings = Field(default_factory=dict)
     grid: dict[str, list[Any]] = Field(default_factory=dict)  # its own settings to tune, within the same budget
+    choices: list[Settings] | None = None  # instead of any grid: the very settings to try
     published: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -41,6 +45,7 @@ class Tuning(Section):
     seeds: Count
     points: Count | None = None  # drawn at random from the grid; by default all of it
     grid: dict[str, list[Any]]
+    inside: bool = False  # always within the training rows, and by the loss, as `hesn tune` does
 
 
 class Curve(Section):
@@ -59,6 +64,57 @@ class Plan(Section):
     curves: dict[str, Curve] = Field(default_factory=dict)
     published: dict[str, Any] = Field(default_factory=dict)
 
+    @classmethod
+    def shipped(cls, file: str, **changes: Any) -> "Plan":
+        draft = loader.read(loader.SHIPPED / "paper" / f"{file}.yaml")
+        return validate(cls, draft.values | {key: value for key, value in changes.items() if value}, draft.place)
+
+
+@dataclass(frozen=True)
+class Lead:
+    """By how much one variant is better than another with the same seed: the median, and its 95% interval."""
+
+    median: float
+    low: float
+    high: float
+    wins: int
+    seeds: int
+
+    @property
+    def is_clear(self) -> bool:
+        return self.seeds >= MIN_PAIRS and self.low > 0
+
+
+@dataclass(frozen=True)
+class Standing:
+    """How one variant did, once it was tuned."""
+
+    label: str
+    tuned: Settings
+    tried: int | None  # settings; None if hesn chose the model itself
+    results: list[Result]  # one for each seed, in order
+
+    @property
+    def lost(self) -> int:
+        return sum(summary.is_lost(result["metrics"]) for result in self.results)
+
+    @property
+    def nodes(self) -> int | None:
+        """Of its first network; None if no trial made one."""
+        return next((result["metrics"]["nodes"] for result in self.results if "nodes" in result["metrics"]), None)
+
+    def scores(self, metric: str | None = None) -> list[float]:
+        return [summary.score_of(result["metrics"], metric) for result in self.results]
+
+    def interval(self, metric: str | None = None) -> tuple[float, float, float]:
+        return median_interval(self.scores(metric))
+
+    def lead_over(self, other: "Standing", metric: str | None = None) -> Lead:
+        sign = summary.sign_of(metric or summary.metric_of(self.results[0]["metrics"]))
+        pairs = zip(self.scores(metric), other.scores(metric), strict=True)
+        gains = [sign * ours - sign * theirs for ours, theirs in pairs]
+        return Lead(*median_interval(gains), sum(gain > 0 for gain in gains), len(gains))
+
 
 @dataclass(frozen=True)
 class Study:
@@ -66,11 +122,11 @@ class Study:
     root: Path
     cluster: Cluster
     options: list[str]
+    base: loader.Draft | None = None  # instead of the plan's config
 
     @classmethod
     def shipped(cls, file: str, root: Path, cluster: Cluster, options: list[str], **changes: Any) -> "Study":
-        draft = loader.read(loader.SHIPPED / "paper" / f"{file}.yaml")
-        plan = validate(Plan, draft.values | {key: value for key, value in changes.items() if value}, draft.place)
+        plan = Plan.shipped(file, **changes)
         return cls(plan, root / plan.name, cluster, options)
 
     @property
@@ -86,13 +142,17 @@ class Study:
         """One for each seed, in order."""
         return self._sweep(self.final(label).changed(extra or {}, ""), label, name, [{}], self.plan.seeds)
 
+    def standing(self, label: str) -> Standing:
+        tried = len(self._choices(label)) if self.tuned[label] or self.variants[label].settings else None
+        return Standing(label, self.tuned[label], tried, self.results(label))
+
     def curve(self, name: str) -> dict[str, list[Result]]:
         curve, results = self.plan.curves[name], {}
         for label in curve.variants:
             choices = [point | choice for point in grid.product(curve.grid) for choice in curve.retune]
             if len(curve.retune) > 1:
                 tried = self._sweep(
-                    self.final(label).changed({"seed": TUNING_SEED}, ""), label, f"{name}-tuning", choices, 2
+                    self.final(label).changed(self._seed(TUNING_SEED), ""), label, f"{name}-tuning", choices, 2
                 )
                 found = summary.summarise(tried, list(choices[0]))
                 worst_first = [row.settings for row in (*found.rows, *reversed(found.ranked))]
@@ -114,19 +174,31 @@ class Study:
 
     def _untuned(self, label: str) -> loader.Draft:
         settings = self.plan.settings | self.variants[label].settings
-        return loader.read(self.plan.config).changed(settings, self.plan.name).with_options(self.options)
+        return (self.base or loader.read(self.plan.config)).changed(settings, self.plan.name).with_options(self.options)
+
+    def _seed(self, offset: int) -> Settings:
+        return {"seed": offset + (self.base.as_written().seed if self.base else 0)}
 
     def final(self, label: str) -> loader.Draft:
-        return self._untuned(label).changed(self.tuned[label] | {"seed": REPORTED_SEED}, self.plan.name)
+        return self._untuned(label).changed(self.tuned[label] | self._seed(REPORTED_SEED), self.plan.name)
+
+    def _choices(self, label: str) -> list[Settings]:
+        tuning, variant = self.plan.tuning, self.variants[label]
+        choices = variant.choices or grid.product(tuning.grid | variant.grid)
+        return random.Random(0).sample(choices, tuning.points) if tuning.points else choices
 
     def _tune(self, label: str) -> Settings:
-        tuning, draft = self.plan.tuning, self._untuned(label).changed({"seed": TUNING_SEED}, "")
-        inside = isinstance(draft.validated().data, DataFile)  # another seed would not give other rows
-        axes = tuning.grid | self.variants[label].grid
-        choices = grid.product(axes)
-        choices = random.Random(0).sample(choices, tuning.points) if tuning.points else choices
-        found = summary.summarise(self._sweep(draft, label, "tuning", choices, tuning.seeds, inside), list(axes))
-        return (found.best or found.rows[0]).settings
+        tuning, choices = self.plan.tuning, self._choices(label)
+        if len(choices) == 1:
+            return choices[0]
+        draft = self._untuned(label).changed(self._seed(TUNING_SEED), "")
+        inside = tuning.inside or isinstance(draft.validated().data, DataFile)  # whose rows no seed would change
+        found = summary.summarise(self._sweep(draft, label, "tuning", choices, tuning.seeds, inside), list(choices[0]))
+        return (
+            min(found.rows, key=lambda row: row.loss).settings
+            if tuning.inside
+            else (found.best or found.rows[0]).settings
+        )
 
     def _sweep(
         self, draft: loader.Draft, label: str, name: str, choices: list[Settings], seeds: int, inside: bool = False
@@ -141,4 +213,4 @@ class Study:
 
 
 def _slug(label: str) -> str:
-    return label.lower().replace(" ", "-")
+    return re.sub(r"[^\w]+", "-", label.lower())[:40]

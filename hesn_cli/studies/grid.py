@@ -134,6 +134,8 @@ def points(draft: Draft, choices: Sequence[Settings], *, fit_here: bool = True, 
         found.append(point)
     if len({point.config.task.mode for point in found}) > 1:
         raise InputError("the points differ in forecast.mode, so their scores cannot be compared. Set it for them all.")
+    if "forecast.score" in choices[0]:
+        raise InputError("forecast.score says what the points are ranked by, so it cannot vary. Give it with --set.")
     return found
 
 

@@ -14,7 +14,9 @@ from hesn_cli.studies.trials import Result
 from hesn_cli.version import UNRECORDED
 
 # An error of 1000 standard deviations stands in for infinity, which JSON and the bootstrap cannot take.
-WORST = {"valid_steps": 0.0, "normalised_mae": 1000.0}
+WORST = {"valid_steps": 0.0, "normalised_mae": 1000.0, "memory_capacity": 0.0}
+WORST |= dict.fromkeys(["climate_distance", "density_distance", "spectrum_distance"], 1.0)
+HIGHER_IS_BETTER = ("valid_steps", "memory_capacity")
 WORST_LOSS = 10.0
 
 
@@ -87,13 +89,25 @@ def version_of(result: Result) -> str:
 
 
 def metric_of(metrics: dict[str, Any]) -> str:
-    return "valid_steps" if metrics["mode"] == "free_run" else "normalised_mae"
+    return str(metrics.get("objective", "valid_steps" if metrics["mode"] == "free_run" else "normalised_mae"))
 
 
-def score_of(metrics: dict[str, Any]) -> float:
+def sign_of(metric: str) -> int:
+    """1 if a higher score is better, and otherwise -1."""
+    return 1 if metric in HIGHER_IS_BETTER else -1
+
+
+def is_lost(metrics: dict[str, Any]) -> bool:
+    """Whether a trial diverged or failed. A reservoir has its memory whatever becomes of its forecasts."""
+    if metric_of(metrics) == "memory_capacity":
+        return "memory_capacity" not in metrics
+    return bool(metrics["status"] != "ok" or metrics.get("climate_diverged_step"))
+
+
+def score_of(metrics: dict[str, Any], metric: str | None = None) -> float:
     """A trial that diverged or failed counts as the worst there is."""
-    metric = metric_of(metrics)
-    score = metrics.get(metric) if metrics["status"] == "ok" else None
+    metric = metric or metric_of(metrics)
+    score = None if is_lost(metrics) else metrics.get(metric)
     return WORST[metric] if score is None else float(score)
 
 
@@ -103,6 +117,8 @@ def loss_of(results: Iterable[Result]) -> float:
     def loss(metrics: dict[str, Any]) -> float:
         if metrics["status"] == "failed":
             return WORST_LOSS
+        if "objective" in metrics:
+            return -sign_of(metric_of(metrics)) * math.log(score_of(metrics) + 1e-3)  # which keeps 0 finite
         if metrics["mode"] == "free_run" or "log_error" in metrics:
             return float(metrics.get("log_error", WORST_LOSS))
         return math.log(score_of(metrics) + 1e-300)
@@ -118,10 +134,10 @@ def summarise(results: Sequence[Result], keys: list[str], *, same_rows: bool = F
     rows, metric = [_row(own, keys) for own in by_point.values()], metric_of(results[0]["metrics"]) if results else ""
     ranked = sorted(
         (row for row in rows if row.lost < len(row.scores)),
-        key=lambda row: (-row.median if metric == "valid_steps" else row.median, row.loss),
+        key=lambda row: (-sign_of(metric) * row.median, row.loss),
     )
     remarks = _remarks(rows, ranked[0]) if ranked else []
-    if same_rows and len(ranked) > 1:
+    if same_rows and len(ranked) > 1 and metric != "memory_capacity":
         remarks.append(
             "The best point was picked on the held-out rows, so its score is no fair estimate of how it will do. "
             "`hesn tune` chooses within the training rows."
@@ -136,8 +152,10 @@ def _row(results: list[Result], keys: list[str]) -> Row:
         {key: results[0]["settings"][key] for key in keys},
         scores,
         *median_interval(list(scores.values())),
-        lost=sum(one["status"] != "ok" for one in metrics),
-        capped=sum(one["status"] == "ok" and one.get("valid_steps") == one["steps"] for one in metrics),
+        lost=sum(map(is_lost, metrics)),
+        capped=sum(
+            metric_of(one) == "valid_steps" and not is_lost(one) and score_of(one) == one["steps"] for one in metrics
+        ),
         loss=loss_of(results),
     )
 

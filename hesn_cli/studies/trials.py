@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from hesn_cli.config.schema import Config
+from hesn_cli.experiment import objectives
 from hesn_cli.experiment.identity import NOT_THE_MODEL
 from hesn_cli.studies.grid import Point
 
@@ -33,6 +34,8 @@ class Trial:
         return self.point.config.model_copy(update={"seed": self.seed})
 
     def result(self, metrics: dict[str, Any]) -> Result:
+        if score := self.point.config.forecast.score:
+            metrics = metrics | {"objective": objectives.KEYS[score]}
         return {"settings": self.point.settings, "seed": self.seed, "metrics": metrics}
 
 

@@ -76,7 +76,7 @@ class Tuned:
 
     @property
     def improved(self) -> bool:
-        sign = 1 if self.metric == "valid_steps" else -1
+        sign = summary.sign_of(self.metric)
         return beats(*(sign * np.array(list(row.scores.values())) for row in (self.best, self.start)))
 
 

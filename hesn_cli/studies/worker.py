@@ -10,7 +10,7 @@ from hesn_cli.config.schema import Config
 from hesn_cli.config.tasks import FreeRun
 from hesn_cli.data.series import Series
 from hesn_cli.errors import DivergedError, HesnError, InputError, TooLargeError
-from hesn_cli.experiment import metrics, stages
+from hesn_cli.experiment import metrics, objectives, stages
 from hesn_cli.experiment.stages import Experiment
 from hesn_cli.fitting import fit
 from hesn_cli.studies.store import Store
@@ -92,6 +92,8 @@ def _validated(experiment: Experiment) -> metrics.Metrics:
         "steps": folds.steps,
     }
     found["log_error"] = float(np.mean([folds.loss(*pair) for pair in forecasts]))
+    if config.forecast.score:
+        found |= objectives.measure(config.forecast.score, experiment.fit()[1], experiment.training)
     if not isinstance(config.task, FreeRun):
         return found | {"normalised_mae": float(np.mean([folds.errors(*pair) for pair in forecasts]))}
     valid = [

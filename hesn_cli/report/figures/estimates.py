@@ -4,8 +4,9 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from hesn_cli.experiment.stored import Run
-from hesn_cli.report.figures.canvas import BLUE, GREY, ORANGE, blank, literal, styled
-from hesn_cli.report.figures.forecasts import MAX_PANELS, interval
+from hesn_cli.report.figures import look
+from hesn_cli.report.figures.canvas import BLUE, GREY, ORANGE, blank, labelled, legend_above, styled
+from hesn_cli.report.figures.forecasts import interval
 
 SHOWN_ROWS = 300
 SHOWN_POINTS = 5000
@@ -14,14 +15,15 @@ SHOWN_POINTS = 5000
 @styled
 def figure(run: Run) -> Figure:
     """For each target, the first held-out rows, and estimates against the truth over all of them."""
-    names = run.metrics["variables"][:MAX_PANELS]
+    names = run.metrics["variables"]
+    chosen = look.current().chosen(names)
     estimates, truth = run.predictions.predicted[0], run.predictions.truth[0]
-    result, panels = blank(0.7 + 1.6 * len(names), len(names), 2, width_ratios=[3, 1], sharey="row")
+    result, panels = blank(0.7 + 1.6 * len(chosen), len(chosen), 2, width_ratios=[3, 1], sharey="row")
     rows, some = (
         run.predictions.start[0] + np.arange(len(truth))[:SHOWN_ROWS],
         slice(None, None, 1 + len(truth) // SHOWN_POINTS),
     )
-    for index, (name, (course, scatter)) in enumerate(zip(names, panels.reshape(-1, 2), strict=True)):
+    for index, (course, scatter) in zip(chosen, panels.reshape(-1, 2), strict=True):
         course.plot(rows, truth[:SHOWN_ROWS, index], color="black", label="truth")
         course.plot(
             rows,
@@ -31,10 +33,10 @@ def figure(run: Run) -> Figure:
             label=f"estimate, {run.metrics['lead']} ahead",
         )
         interval(course, rows, run, 0, index)
-        course.set(ylabel=literal(name))
+        course.set(ylabel=labelled(names[index]))
         scatter.plot(truth[some, index], estimates[some, index], ".", color=BLUE, markersize=1.5, rasterized=True)
         scatter.axline((estimates[0, index],) * 2, slope=1, color=GREY, linewidth=0.5)
-    course.set_xlabel("row")
+    course.set_xlabel(look.current().labels.get("time", "row"))
     scatter.set_xlabel("truth")
-    result.legend(*course.get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    legend_above(result, [course])
     return result

@@ -9,9 +9,10 @@ from matplotlib.figure import Figure
 
 from hesn_cli.analysis.scores import normalised_errors
 from hesn_cli.experiment.stored import Run
-from hesn_cli.report.figures.canvas import BLUE, COLOURS, GREY, ORANGE, blank, literal, styled
-
-MAX_PANELS = 8
+from hesn_cli.report.figures import look
+from hesn_cli.report.figures.canvas import BLUE, COLOURS, GREY, ORANGE, blank, labelled, legend_above, styled
+from hesn_cli.report.figures.climate import attractor_plane, orbit_style
+from hesn_cli.report.figures.look import MAX_PANELS
 
 
 @dataclass(frozen=True)
@@ -42,9 +43,11 @@ class Shown:
 
 def clock(run: Run) -> tuple[float, str]:
     """The length of a step on the time axis, and that axis's label."""
+    if label := look.current().labels.get("time"):  # which names the data's own unit
+        return run.series.dt, label
     if exponent := run.metrics["lyapunov_exponent"]:
-        return run.series.dt * exponent, "time ahead (Lyapunov times)"
-    return run.series.dt, "steps ahead" if run.series.dt == 1 else "time ahead"
+        return run.series.dt * exponent, r"time ahead, $\Lambda_1 t$ (Lyapunov times)"
+    return run.series.dt, "steps ahead" if run.series.dt == 1 else "time ahead, $t$"
 
 
 def interval(axes: Any, x: np.ndarray, run: Run, start: int, variable: int) -> None:
@@ -57,6 +60,12 @@ def interval(axes: Any, x: np.ndarray, run: Run, start: int, variable: int) -> N
         )
 
 
+def _mark_divergence(axes: Any, times: np.ndarray, colour: str) -> None:
+    """Crosses along the top of the frame."""
+    style = {"color": colour, "markersize": 5, "clip_on": False, "transform": axes.get_xaxis_transform()}
+    axes.plot(times, np.ones(len(times)), "x", label="diverged or froze", **style)
+
+
 def _span(forecasts: Mapping[str, Shown]) -> int:
     """Enough steps to see the best forecast fail."""
     longest = max(shown.valid_steps for shown in forecasts.values())
@@ -67,23 +76,26 @@ def _span(forecasts: Mapping[str, Shown]) -> int:
 def curves(forecasts: Mapping[str, Shown]) -> Figure:
     """A panel for each variable. The forecasts, by label, all begin at the same row of one series."""
     first = next(iter(forecasts.values()))
-    names, steps, (tick, unit) = first.run.metrics["variables"][:MAX_PANELS], _span(forecasts), clock(first.run)
+    names, steps, (tick, unit) = first.run.metrics["variables"], _span(forecasts), clock(first.run)
+    chosen = look.current().chosen(names)
     time = tick * np.arange(1, steps + 1)
-    figure, panels = blank(1.0 + 1.25 * max(len(names), 1.5), len(names), sharex=True)
-    for variable, (axes, name) in enumerate(zip(panels, names, strict=True)):
+    figure, panels = blank(1.0 + 1.25 * max(len(chosen), 1.5), len(chosen), sharex=True)
+    for axes, variable in zip(panels, chosen, strict=True):
         axes.plot(time, first.truth[:steps, variable], color="black", linewidth=1.5, label="truth")
         for shown in forecasts.values():  # what comes after the valid time may leave the frame
             axes.update_datalim(np.column_stack([time, shown.predicted[:steps, variable]])[: shown.valid_steps])
         axes.autoscale_view()
-        axes.set(ylabel=literal(name), ylim=axes.get_ylim(), xlim=(0, time[-1]))
+        axes.set(ylabel=labelled(names[variable]), ylim=axes.get_ylim(), xlim=(0, time[-1]))
         for (label, shown), colour in zip(forecasts.items(), [ORANGE, BLUE, *COLOURS[2:]], strict=False):
             legend = f"{label}: {shown.valid_steps:,} valid steps"
             axes.plot(time, shown.predicted[:steps, variable], color=colour, linewidth=0.9, label=legend)
             axes.axvline(tick * shown.valid_steps, color=colour, linestyle="--")
+            if (lost := np.isnan(shown.predicted[:steps, variable])).any():
+                _mark_divergence(axes, time[lost.argmax(keepdims=True)], colour)
         if len(forecasts) == 1:
             interval(axes, time, first.run, first.start, variable)
     panels[-1].set_xlabel(unit)
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=4, columnspacing=1.2)
+    legend_above(figure, panels)
     return figure
 
 
@@ -121,6 +133,9 @@ def error_growth(run: Run) -> Figure:
     axes.fill_between(time, low, high, color=BLUE, alpha=0.3, linewidth=0, label="quartiles", zorder=3)
     axes.plot(time, median, color=BLUE, label=f"median of {len(errors)} starts", zorder=4)
     axes.axhline(run.config.forecast.threshold, color=ORANGE, linestyle="--", label="threshold")
+    lost = np.isnan(predictions.predicted[:, : len(time), 0])
+    if lost.any():
+        _mark_divergence(axes, time[lost.argmax(axis=1)[lost.any(axis=1)]], ORANGE)
     axes.set(yscale="log", xlabel=unit, ylabel="error (standard deviations)", xlim=(0, time[-1]))
     axes.legend(loc="lower right")
     return figure
@@ -130,15 +145,13 @@ def error_growth(run: Run) -> Figure:
 def attractors(run: Run) -> Figure:
     """The first variable against the last, a distant one or, if there is only one, against its own past."""
     figure, panels = blank(3.4, columns=2, sharex=True, sharey=True)
-    names, steps = [literal(name) for name in run.metrics["variables"]], run.metrics["steps"]
-    other = len(names) - 1 if len(names) <= MAX_PANELS else len(names) // 8
-    first = run.series.u[:5000, run.series.targets[0]]
-    first = first - first.mean()
-    lag = 0 if other else next((k for k in range(1, steps // 4) if first[k:] @ first[:-k] < 0.3 * first @ first), 1)
+    names, steps = run.metrics["variables"], run.metrics["steps"]
+    chosen = look.current().chosen(names, len(names) if len(names) <= MAX_PANELS else len(names) // 8 + 1)
+    data = run.series.u[None, :5000, run.series.targets]
     sides = ("truth", run.predictions.truth, "black"), ("forecasts", run.predictions.predicted, ORANGE)
     for axes, (title, values, colour) in zip(panels, sides, strict=True):
-        values = values[: max(1, 12_000 // steps), :steps]
-        axes.plot(values[:, lag:, 0].T, values[:, : steps - lag, other].T, color=colour, linewidth=0.25, alpha=0.7)
-        axes.set(title=title, xlabel=names[0], xlim=axes.get_xlim(), ylim=axes.get_ylim())
-    panels[0].set_ylabel(names[other] if other else f"{names[0]}, {lag} steps earlier")
+        across, up, lag = attractor_plane(values[: max(1, 12_000 // steps), :steps], data, chosen)
+        axes.plot(across.T, up.T, color=colour, **orbit_style(data[:, :, chosen[0]]))
+        axes.set(title=title, xlabel=labelled(names[chosen[0]]), xlim=axes.get_xlim(), ylim=axes.get_ylim())
+    panels[0].set_ylabel(labelled(names[chosen[-1]]) + (f", {lag} step{'s' * (lag > 1)} earlier" if lag else ""))
     return figure

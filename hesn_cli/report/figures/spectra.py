@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
+from hesn_cli.experiment.spurious import NO_MEMORY
 from hesn_cli.report.figures.canvas import BLUE, GREY, ORANGE, blank, styled
 
 
@@ -17,15 +18,20 @@ def figure(report: dict[str, Any]) -> Figure:
         ("system", {"fmt": "o-", "color": "black", "mfc": "white", "ms": 8}),
         ("model", {"fmt": "s--", "color": ORANGE}),
     ):
-        if exponents := report[side]:
-            label = f"{side}: Λ1 = {exponents[0]:.3g}"
-            axes.errorbar(np.arange(len(exponents)) + 1, exponents, report[f"{side}_errors"], label=label, **style)
+        if report[side]:
+            exponents, errors = np.array(report[side]), np.array(report[f"{side}_errors"])
+            own = ~np.array(report.get(f"{side}_spurious") or [False] * len(exponents))
+            label = rf"{side}: $\Lambda_1$ = {exponents[0]:.3g}"
+            axes.errorbar(np.arange(own.sum()) + 1, exponents[own], errors[own], label=label, **style)
+            shown = ~own & (exponents * report.get("dt", 0) >= NO_MEMORY)
+            if shown.any():  # between the indices of the system's
+                axes.plot(own.cumsum()[shown] + 0.5, exponents[shown], "x", color=GREY, label="the reservoir's own")
     if (largest := report["from_forecast"]) is not None:
         label = f"from the forecast alone: {largest:.3g}" + (
             "" if report["from_forecast_converged"] else " (not converged)"
         )
         axes.errorbar(1.08, largest, report["from_forecast_error"], fmt="^", color=BLUE, label=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="index", ylabel="Lyapunov exponent, per unit time")
+    axes.set(xlabel="index, $k$", ylabel=r"Lyapunov exponent, $\Lambda_k$ (per unit time)")
     axes.legend(loc="lower left")
     return result

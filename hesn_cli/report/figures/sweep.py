@@ -6,22 +6,23 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from hesn_cli.report.figures.canvas import ORANGE, band, blank, literal, styled
+from hesn_cli.report.figures.canvas import ORANGE, band, blank, legend_above, literal, styled, symbol
 from hesn_cli.studies.summary import Summary, is_number, rank, shown
 
 MAX_TICKS = 12
+LOST = "trials that diverged or failed"
 
 
 @styled
 def figure(summary: Summary) -> Figure:
     varied = [key for key in summary.keys if len(summary.axis(key)) > 1] or summary.keys
-    score = summary.metric.replace("_", " ")
+    score = symbol(summary.metric)
     if math.prod(len(summary.axis(key)) for key in varied) > 2 * len(summary.rows):
         return _scattered(summary, varied)
     result, (axes,) = blank(3.6)
     if len(varied) == 1:
         _curve(axes, summary, varied[0])
-        axes.set(ylabel=f"{score}: median and 95% interval")
+        axes.set(ylabel=f"{score}:\nmedian and 95% interval")
     else:
         image = _heat_map(axes, summary, *varied[:2])
         result.colorbar(image, label=f"median {score}" + (", best over the other keys" if len(varied) > 2 else ""))
@@ -36,7 +37,7 @@ def _scattered(summary: Summary, keys: list[str]) -> Figure:
         numeric = [row for row in summary.ranked if is_number(row.settings[key])]
         values = np.array([row.settings[key] for row in numeric])
         axes.plot(values, [row.loss / math.log(10) for row in numeric], ".")
-        axes.set(xlabel=key)
+        axes.set(xlabel=symbol(key))
         if (positive := values[values > 0]).size and positive.max() > 25 * positive.min() and key != "model.theta":
             if values.all():
                 axes.set_xscale("log")
@@ -45,7 +46,9 @@ def _scattered(summary: Summary, keys: list[str]) -> Figure:
             axes.xaxis.get_major_locator().set_params(numticks=4)
     for axes in panels[len(keys) :]:
         axes.remove()
-    result.supylabel("mean log10 of the error", fontsize="medium")
+    loss = "error" if summary.metric in ("valid_steps", "normalised_mae") else summary.metric.replace("_", " ")
+    sign = "-" if summary.metric == "memory_capacity" else ""
+    result.supylabel(rf"mean ${sign}\log_{{10}}$ of the {loss}", fontsize="medium")
     return result
 
 
@@ -56,12 +59,19 @@ def _curve(axes: Any, summary: Summary, key: str) -> None:
         band(axes, values, intervals)
         axes.set_xscale("log" if min(values) > 0 and max(values) > 25 * min(values) else "linear")
         axes.set_yscale(
-            "log" if summary.metric != "valid_steps" and intervals.max() > 10 * intervals.min() else "linear"
+            "log" if summary.metric == "normalised_mae" and intervals.max() > 10 * intervals.min() else "linear"
         )
     else:
         labels = [literal(shown(value)) for value in values]
         axes.errorbar(labels, intervals[:, 0], np.abs(intervals[:, 1:] - intervals[:, :1]).T, fmt="o")
-    axes.set(xlabel=key)
+    axes.set(xlabel=symbol(key))
+    places = values if all(map(is_number, values)) else range(len(values))
+    if lost := [(place, row) for place, row in zip(places, summary.rows, strict=True) if row.lost]:
+        top = {"transform": axes.get_xaxis_transform(), "color": ORANGE}
+        axes.plot([place for place, _ in lost], [1] * len(lost), "x", clip_on=False, label=LOST, **top)
+        for place, row in lost:
+            axes.text(place, 1.02, row.lost, ha="center", va="bottom", fontsize="small", **top)
+        legend_above(axes.figure, [axes])
 
 
 def _heat_map(axes: Any, summary: Summary, across: str, up: str) -> Any:
@@ -72,9 +82,12 @@ def _heat_map(axes: Any, summary: Summary, across: str, up: str) -> Any:
         grid[y, x] = row.median
         if row is summary.best:
             axes.plot(x, y, "*", color=ORANGE, markersize=11, markeredgecolor="white")
+    if lost := [[places[key][rank(row.settings[key])] for key in (across, up)] for row in summary.rows if row.lost]:
+        axes.plot(*np.transpose(lost), "x", color=ORANGE, label=LOST)
+        legend_above(axes.figure, [axes])
     for axis, key in (axes.xaxis, across), (axes.yaxis, up):
         values = summary.axis(key)
         ticks = range(0, len(values), -(-len(values) // MAX_TICKS))
         axis.set_ticks(ticks, [literal(shown(values[tick])) for tick in ticks])
-        axis.set_label_text(key)
+        axis.set_label_text(symbol(key))
     return axes.imshow(grid, origin="lower", aspect="auto", cmap="viridis")

@@ -8,7 +8,7 @@ from hesn_cli.analysis.exponents import system_spectrum
 from hesn_cli.analysis.statistics import median_interval
 from hesn_cli.report.sheets import Cell, Sheet
 from hesn_cli.studies.comparison import Study
-from hesn_cli.studies.summary import score_of, shown
+from hesn_cli.studies.summary import shown
 from hesn_cli.studies.trials import Result
 from hesn_cli.systems.kuramoto_sivashinsky import KuramotoSivashinsky
 
@@ -118,10 +118,11 @@ def valid_times(studies: Studies) -> Sheet:
     for name, system in SYSTEMS.items():
         study = studies(name)
         for label, variant in study.variants.items():
-            metrics = _metrics(study.results(label))
+            standing = study.standing(label)
+            metrics = _metrics(standing.results)
             best = max(max(one.get("valid_steps_by_start", [0])) for one in metrics)
-            tuned = ", ".join(f"{key.partition('.')[2]} {shown(value)}" for key, value in study.tuned[label].items())
-            ours = median_interval([score_of(one) for one in metrics])
+            tuned = ", ".join(f"{key.partition('.')[2]} {shown(value)}" for key, value in standing.tuned.items())
+            ours = standing.interval()
             rows.append([system, label, tuned, variant.published.get("valid_steps"), *ours, best, len(metrics)])
     note = (
         "Each seed gives the median of its starts; best is the longest single forecast, as the paper shows single runs."
@@ -132,17 +133,9 @@ def valid_times(studies: Studies) -> Sheet:
 def paired(studies: Studies) -> Sheet:
     rows = list[list[Cell]]()
     for name in "lorenz", "mackey_glass", "ks":
-        plain, homotopy = ([*map(score_of, _metrics(studies(name).results(label)))] for label in ("ESN", "H-ESN"))
-        gains = [ours - theirs for theirs, ours in zip(plain, homotopy, strict=True)]
+        lead = studies(name).standing("H-ESN").lead_over(studies(name).standing("ESN"))
         published = [studies(name).variants[label].published["valid_steps"] for label in ("ESN", "H-ESN")]
-        rows.append(
-            [
-                SYSTEMS[name],
-                published[1] - published[0],
-                *median_interval(gains),
-                sum(gain > 0 for gain in gains),
-                len(gains),
-            ]
-        )
+        gained = published[1] - published[0]
+        rows.append([SYSTEMS[name], gained, lead.median, lead.low, lead.high, lead.wins, lead.seeds])
     note = "H-ESN minus ESN, each tuned with the same budget, on the same series and random matrices."
     return Sheet("Valid steps gained by θ", ["system", "paper", *OURS, "wins", "seeds"], rows, note)

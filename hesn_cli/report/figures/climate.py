@@ -1,0 +1,105 @@
+"""A long free run beside the data."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from hesn_cli.analysis import climate
+from hesn_cli.analysis.maxima import maxima
+from hesn_cli.experiment.long_runs import LongRun
+from hesn_cli.report.figures import look
+from hesn_cli.report.figures.canvas import ORANGE, blank, labelled, legend_above, styled
+
+MAX_DENSITIES = 3
+BINS = 50
+SHOWN_ROWS = 10_000  # of each attractor
+DECADES = 12  # of power, below the peak
+SMOOTH = 0.5  # a series is drawn as a line if its steps are below this many standard deviations; a map's are not
+DOTS: Any = {"marker": "o", "linestyle": "", "markeredgewidth": 0, "rasterized": True}
+
+
+@styled
+def figure(long_run: LongRun, names: list[str], dt: float) -> Figure:
+    """The two attractors and the return map; the power spectrum; and the density of each variable."""
+    chosen = look.current().chosen(names, MAX_DENSITIES)
+    count = 4 + len(chosen)
+    columns = 2 if look.current().width < look.NARROW or count == 6 else 3 if count == 5 else 4
+    rows = -(-count // columns)
+    result, panels = blank(0.6 + 2.1 * rows, rows, columns)
+    labels, first = [labelled(name) for name in names], chosen[0]
+    _attractors(panels[:2], long_run, chosen, labels)
+    _return_map(panels[2], long_run, first, labels[first])
+    _spectrum(panels[3], long_run, first, labels[first], dt)
+    for axes, variable in zip(panels[4:], chosen, strict=False):
+        _density(axes, long_run, variable, labels[variable])
+    for axes in panels[count:]:
+        axes.remove()
+    legend_above(result, panels[3:4])
+    scores = long_run.climate
+    distances = [
+        f"Distance in density {scores.density_distance:.2f} (data to data {scores.density_reference:.2f}),",
+        f"in spectrum {scores.spectrum_distance:.2f} ({scores.spectrum_reference:.2f})",
+    ]
+    result.supxlabel(("\n" if columns == 2 else " ").join(distances), fontsize="medium")
+    return result
+
+
+def attractor_plane(u: np.ndarray, data: np.ndarray, chosen: list[int]) -> tuple[np.ndarray, np.ndarray, int]:
+    """Two coordinates (recording, time) of `u`, and the lag of the second. A single variable is delayed."""
+    if len(chosen) > 1:
+        return u[:, :, chosen[0]], u[:, :, chosen[-1]], 0
+    x = data[0, :5000, chosen[0]]
+    lag = climate.delay_of(x[np.isfinite(x)])
+    return u[:, lag:, chosen[0]], u[:, :-lag, chosen[0]], lag
+
+
+def orbit_style(data: np.ndarray) -> dict[str, Any]:
+    """Lines for a flow, and points for a map, whose steps lead right across the attractor."""
+    smooth = np.nanstd(np.diff(data, axis=1)) < SMOOTH * np.nanstd(data)
+    return {"linewidth": 0.25, "alpha": 0.7, "rasterized": True} if smooth else DOTS | {"markersize": 1}
+
+
+def _sides(long_run: LongRun) -> list[tuple[str, np.ndarray, str]]:
+    """A run that diverged is shown until then."""
+    end = long_run.diverged_step
+    name = f"model, diverged at step {end:,}" if end else "model"
+    return [("data", long_run.data, "black"), (name, long_run.run[:, : end and end - 1], ORANGE)]
+
+
+def _attractors(panels: Any, long_run: LongRun, chosen: list[int], labels: list[str]) -> None:
+    style = orbit_style(long_run.data[:, :, chosen[0]])
+    for axes, (title, u, colour) in zip(panels, _sides(long_run), strict=True):
+        across, up, lag = attractor_plane(u[:, -max(SHOWN_ROWS // len(u), 400) :], long_run.data, chosen)
+        axes.plot(across.T, up.T, color=colour, **style)
+        earlier = f", {lag} step{'s' * (lag > 1)} earlier" if lag else ""
+        axes.set(title=title.partition(",")[0], xlabel=labels[chosen[0]], ylabel=labels[chosen[-1]] + earlier)
+    panels[1].set(xlim=panels[0].get_xlim(), ylim=panels[0].get_ylim())
+
+
+def _return_map(axes: Any, long_run: LongRun, variable: int, label: str) -> None:
+    for (_, u, colour), size in zip(_sides(long_run), (3, 1.6), strict=True):
+        for peaks in map(maxima, u[:, :, variable]):
+            axes.plot(peaks[:-1], peaks[1:], color=colour, markersize=size, **DOTS)
+        axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # those of the data
+    axes.set(xlabel=f"maximum of {label}", ylabel="next maximum")
+
+
+def _spectrum(axes: Any, long_run: LongRun, variable: int, label: str, dt: float) -> None:
+    for (name, u, colour), width in zip(_sides(long_run), (1.5, 0.8), strict=True):
+        frequencies, power = climate.power_spectrum(u[:, :, [variable]], dt) if u.shape[1] > 3 else ([], [[]])
+        axes.plot(frequencies, np.maximum(power[0], 1e-300), color=colour, linewidth=width, label=name)
+        if name == "data":
+            peak = max(np.max(power), 1e-280)
+            axes.set(yscale="log", ylim=(max(np.min(power) / 3, peak / 10**DECADES), 3 * peak), xscale="log")
+    axes.set(xlabel="frequency (per step)" if dt == 1 else "frequency (per unit time)", ylabel=f"power of {label}")
+
+
+def _density(axes: Any, long_run: LongRun, variable: int, label: str) -> None:
+    x = long_run.data[:, :, variable]
+    margin = climate.MARGIN * (np.ptp(x) or 1)
+    edges = np.linspace(x.min() - margin, x.max() + margin, BINS + 1)
+    for (_, u, colour), width in zip(_sides(long_run), (1.5, 0.8), strict=True):
+        shares = np.histogram(u[:, :, variable], edges)[0] / max(1, u[:, :, variable].size)
+        axes.stairs(shares / np.diff(edges), edges, color=colour, linewidth=width)
+    axes.set(xlabel=label, ylabel="density")
