@@ -12,13 +12,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from hesn_cli.analysis.windows import Windows
 
 from benchmarks import flows
 from benchmarks.peers import Workload, reservoirpy
 from benchmarks.speed import HESN, command
 from hesn_cli import machine
 from hesn_cli.analysis import scores
-from hesn_cli.analysis.windows import Windows
 from hesn_cli.config import loader
 from hesn_cli.experiment import stages
 from hesn_cli.linalg import threads

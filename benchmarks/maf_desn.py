@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from hesn_cli.network.coding import Coding
 
 from hesn_cli.analysis.scores import accuracy
 from hesn_cli.analysis.statistics import median_interval
 from hesn_cli.cli.common import boundary
 from hesn_cli.experiment import stages
 from hesn_cli.experiment.stored import Run
-from hesn_cli.network.coding import Coding
 from hesn_cli.report.sheets import Cell, Sheet
 from hesn_cli.studies.comparison import REPORTED_SEED, Study
 from hesn_cli.studies.engines import Cluster

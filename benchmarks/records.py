@@ -12,9 +12,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from hesn_cli.analysis.windows import Windows
+from hesn_cli.network.model import Model
 
 from hesn_cli import machine
-from hesn_cli.analysis.windows import Windows
 from hesn_cli.cli.common import boundary
 from hesn_cli.config import loader
 from hesn_cli.config.schema import Config
@@ -23,7 +24,6 @@ from hesn_cli.experiment import metrics, stages
 from hesn_cli.experiment.claims import Destination
 from hesn_cli.experiment.identity import identify, read_file
 from hesn_cli.linalg import threads
-from hesn_cli.network.model import Model
 from hesn_cli.report.sheets import Cell, Sheet
 from hesn_cli.studies import space, tune
 from hesn_cli.studies.engines import Cluster

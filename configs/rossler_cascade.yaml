@@ -7,10 +7,12 @@ data:
 model:
   units: 500
   spectral_radius: 0
-  input_scale: 0.15
-  covariate_scale: 0.1    # small, so that the nodes respond almost linearly to c, and carry on so beyond 3.5
+  input_scale: 0.01       # small, so that the nodes are nearly polynomials, which carry on beyond the training rows
+  covariate_scale: 0.3
+  linear: true
+  intercept: true
 training:
   steps: 3000
-  ridge: 1e-12
+  ridge: 1e-20
 forecast:
   steps: 1000

@@ -19,7 +19,7 @@ class Attractor:
     """What one run settled on."""
 
     points: np.ndarray  # the maxima of one variable; for a map, or at rest, its values. Empty if the run diverged
-    period: int | None  # in points: 0 at rest, and None if they do not repeat
+    period: int | None  # in points: 0 for a flow at rest, and None if they do not repeat
     low: np.ndarray  # (variable): the extremes of the whole run, with its transient. NaN if it diverged
     high: np.ndarray
 
@@ -31,8 +31,8 @@ class Attractor:
             return cls(x[:0], None, low * np.nan, high * np.nan)
         points = x.copy() if discrete else maxima.maxima(x)
         if np.ptp(x[len(x) // 2 :]) <= STEADY * extent or not len(points):
-            return cls(x[-1:].copy(), 0, low, high)
-        return cls(points, maxima.period(points, extent), low, high)
+            return cls(x[-1:].copy(), int(discrete), low, high)
+        return cls(points, maxima.period(points[len(points) // 3 :], extent), low, high)  # the later, the more settled
 
     @property
     def diverged(self) -> bool:
@@ -88,7 +88,8 @@ class Diagram:
             if tipped.any() and (first := int(tipped.argmax())):
                 found.append(self._between("tipping point", outward[first - 1], outward[first]))
         indices = np.flatnonzero(~self.tipped).tolist()
-        found += max(self._cascade(indices), self._cascade(indices[::-1]), key=len)
+        rising, falling = self._cascade(indices), self._cascade(indices[::-1])
+        found += rising if len(rising) >= len(falling) else falling
         return sorted(found, key=lambda transition: transition["value"])
 
     def _cascade(self, indices: list[int]) -> list[dict[str, Any]]:

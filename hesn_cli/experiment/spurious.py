@@ -16,7 +16,7 @@ ALIGNING, POINTS = 100, 250  # windows in which the vectors settle, and windows 
 DELAYS = 8  # rows of each window that are its coordinates
 MIN_WINDOW = 5  # steps. In many more, a map would stretch a neighbourhood until it had no thickness left
 MIN_LIBRARY, MAX_LIBRARY = 20_000, 200_000
-NEAR = 0.8  # an exponent that contracts this fast, relative to the driven reservoir's largest, is one of its own
+NEAR = 0.85  # an exponent that contracts this fast, relative to the driven reservoir's largest, is one of its own
 NO_MEMORY = -15.0  # per step: a direction that is wiped out at once, whose exponent is only rounding
 
 

@@ -63,10 +63,14 @@ def verdict(comparison: Comparison) -> str:
 def sheet(comparison: Comparison) -> Sheet:
     found, score = as_dict(comparison), score_name(comparison.metric)
     columns = "model", "nodes", "tried", "median", "low", "high", "behind", "behind_low", "behind_high", "lost"
-    header = ["model", "nodes", "settings tried", score, "95% from", "to", "behind the best", "95% from", "to", "lost"]
+    header = ["model", "nodes", "tried", "median", "from", "to", "behind", "from", "to", "lost"]
     rows: list[list[Cell]] = [[model[column] for column in columns] for model in found["models"]]
     direction = "higher" if summary.sign_of(comparison.metric) > 0 else "lower"
-    notes = [f"Medians over {found['seeds']} seeds that chose no setting; {direction} is better."]
+    notes = [
+        "Each model tried its settings within the training rows.",
+        f"Its median is over {found['seeds']} other seeds, and {direction} is better.",
+        "Behind is its median distance from the best model, seed by seed. Both have 95% intervals.",
+    ]
     if any(standing.lost for standing in comparison.standings):
         notes.append("Lost trials diverged or failed, and count as the worst score.")
     if comparison.same_rows:

@@ -120,7 +120,7 @@ class Contenders:
         """Those with no more features than the reservoirs have nodes; or else the smallest."""
 
         def setting(choice: Settings, key: str) -> int:
-            return int(model.get(key, choice[f"model.{key}"]))
+            return int(model.get(key) or choice[f"model.{key}"])
 
         def features(choice: Settings) -> int:
             degree = setting(choice, "polynomial")

@@ -13,6 +13,7 @@ from hesn_cli.report.figures.canvas import ORANGE, blank, labelled, legend_above
 
 MAX_DENSITIES = 3
 BINS = 50
+MIN_ROWS = 16  # for a spectrum
 SHOWN_ROWS = 10_000  # of each attractor
 DECADES = 12  # of power, below the peak
 SMOOTH = 0.5  # a series is drawn as a line if its steps are below this many standard deviations; a map's are not
@@ -21,17 +22,19 @@ DOTS: Any = {"marker": "o", "linestyle": "", "markeredgewidth": 0, "rasterized":
 
 @styled
 def figure(long_run: LongRun, names: list[str], dt: float) -> Figure:
-    """The two attractors and the return map; the power spectrum; and the density of each variable."""
+    """The two attractors and the return map; power spectra, where there is room; and the density of each variable."""
     chosen = look.current().chosen(names, MAX_DENSITIES)
-    count = 4 + len(chosen)
-    columns = 2 if look.current().width < look.NARROW or count == 6 else 3 if count == 5 else 4
+    columns = 2 if look.current().width < look.NARROW else 3
+    spectra = chosen if len(chosen) == columns == 3 else chosen[:1]
+    count = 3 + len(spectra) + len(chosen)
     rows = -(-count // columns)
-    result, panels = blank(0.6 + 2.1 * rows, rows, columns)
-    labels, first = [labelled(name) for name in names], chosen[0]
+    result, panels = blank(0.6 + 2.0 * rows, rows, columns)
+    labels = [labelled(name) for name in names]
     _attractors(panels[:2], long_run, chosen, labels)
-    _return_map(panels[2], long_run, first, labels[first])
-    _spectrum(panels[3], long_run, first, labels[first], dt)
-    for axes, variable in zip(panels[4:], chosen, strict=False):
+    _return_map(panels[2], long_run, chosen[-1], labels[chosen[-1]])
+    for axes, variable in zip(panels[3:], spectra, strict=False):
+        _spectrum(axes, long_run, variable, labels[variable], dt)
+    for axes, variable in zip(panels[3 + len(spectra) :], chosen, strict=False):
         _density(axes, long_run, variable, labels[variable])
     for axes in panels[count:]:
         axes.remove()
@@ -87,12 +90,13 @@ def _return_map(axes: Any, long_run: LongRun, variable: int, label: str) -> None
 
 def _spectrum(axes: Any, long_run: LongRun, variable: int, label: str, dt: float) -> None:
     for (name, u, colour), width in zip(_sides(long_run), (1.5, 0.8), strict=True):
-        frequencies, power = climate.power_spectrum(u[:, :, [variable]], dt) if u.shape[1] > 3 else ([], [[]])
+        x = u[:, :, [variable]] if u.shape[1] >= MIN_ROWS else np.zeros((1, MIN_ROWS, 1))  # which is out of sight
+        frequencies, power = climate.power_spectrum(x, dt)
         axes.plot(frequencies, np.maximum(power[0], 1e-300), color=colour, linewidth=width, label=name)
         if name == "data":
             peak = max(np.max(power), 1e-280)
             axes.set(yscale="log", ylim=(max(np.min(power) / 3, peak / 10**DECADES), 3 * peak), xscale="log")
-    axes.set(xlabel="frequency (per step)" if dt == 1 else "frequency (per unit time)", ylabel=f"power of {label}")
+    axes.set(xlabel="frequency (1 / step)" if dt == 1 else "frequency (1 / time)", ylabel=f"power of {label}")
 
 
 def _density(axes: Any, long_run: LongRun, variable: int, label: str) -> None:

@@ -32,6 +32,6 @@ def figure(report: dict[str, Any]) -> Figure:
         )
         axes.errorbar(1.08, largest, report["from_forecast_error"], fmt="^", color=BLUE, label=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    axes.set(xlabel="index, $k$", ylabel=r"Lyapunov exponent, $\Lambda_k$ (per unit time)")
+    axes.set(xlabel="index, $k$", ylabel=r"exponent, $\Lambda_k$ (1 / time)")
     axes.legend(loc="lower left")
     return result
