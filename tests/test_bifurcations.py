@@ -14,7 +14,7 @@ data:
   discrete: true
   initial: [0.3]
   names: [x]
-  vary: {r: [3.6, 3.7, 3.8]}
+  vary: {r: [3.6, 3.7, 3.8, 3.9]}
   held_out: 200
 model: {units: 0, polynomial: 3}
 training: {steps: 300, ridge: 1e-20}

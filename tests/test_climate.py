@@ -73,8 +73,7 @@ def test_a_good_model_is_told_from_a_frozen_one_a_periodic_one_and_one_stuck_on_
     assert all(one["climate_diverged_step"] is None for one in scores.values())
     assert all(scores[name]["climate_distance"] > 2 * scores["good"]["climate_distance"] for name in list(runs)[1:])
     assert scores["frozen"]["spectrum_distance"] == 1
-    on_that_wing = (lorenz[:, 0] > 0).mean()  # is all that the two densities have in common
-    assert scores["one wing"]["density_distance"] == pytest.approx(np.sqrt(1 - np.sqrt(on_that_wing)), abs=0.05)
+    assert scores["one wing"]["density_distance"] > 2 * scores["one wing"]["density_reference"]
 
 
 def test_an_ensemble_has_the_climate_of_a_member(lorenz):

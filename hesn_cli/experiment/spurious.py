@@ -65,7 +65,8 @@ def of_the_reservoir(spectrum: Spectrum, layered: int | None, driven: float | No
 
     Those are the ones that come before the `layered` direction and lie along no sheet; and those that are no larger
     than the exponent of the `driven` reservoir, below which a network learns none: Hart (2024), Attractor
-    reconstruction with reservoir computers, Chaos 34, 043123.
+    reconstruction with reservoir computers: the effect of the reservoir's conditional Lyapunov exponents on faithful
+    attractor reconstruction, Chaos 34.
     """
     exponents, index = spectrum.exponents, np.arange(len(spectrum.exponents))
     marked = exponents * dt < NO_MEMORY

@@ -71,6 +71,10 @@ def sheet(comparison: Comparison) -> Sheet:
         f"Its median is over {found['seeds']} other seeds, and {direction} is better.",
         "Behind is its median distance from the best model, seed by seed. Both have 95% intervals.",
     ]
+    if comparison.metric != summary.metric_of(comparison.standings[0].results[0]["metrics"]):
+        notes.append("The valid times are too short, or outlast the forecasts, so the error is compared instead.")
+    if len({standing.nodes for standing in comparison.standings if standing.nodes}) > 1:
+        notes.append("The sizes differ, as a model that sets or chooses its own keeps it.")
     if any(standing.lost for standing in comparison.standings):
         notes.append("Lost trials diverged or failed, and count as the worst score.")
     if comparison.same_rows:

@@ -12,7 +12,9 @@ from hesn_cli.report.terminal import number, table
 
 
 def render(report: dict[str, Any]) -> RenderableType:
-    parts: list[RenderableType] = [_spectra(report), "Per unit time, ± half a 95% interval."]
+    parts: list[RenderableType] = []
+    if report["system"] or report["model"]:
+        parts += [_spectra(report), "Per unit time, ± half a 95% interval."]
     parts += [Text(remark, style="yellow") for remark in report["remarks"]]
     if report["model"] and report.get("climate"):
         parts.append("The run that the model's exponents come from has the climate of the data.")

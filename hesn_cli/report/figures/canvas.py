@@ -18,6 +18,7 @@ Drawn = TypeVar("Drawn")
 
 BLUE, ORANGE, GREEN, PINK, GREY = "#0072b2", "#d55e00", "#009e73", "#cc79a7", "#555555"  # safe for colour blindness
 COLOURS = [BLUE, ORANGE, GREEN, PINK, "#e69f00", "#56b4e9", GREY]
+MAX_NAME = 20  # characters. A longer name would run into the next panel
 
 # What the papers call each setting and score.
 SYMBOLS = {
@@ -96,7 +97,7 @@ def literal(text: str) -> str:
 
 def labelled(name: str) -> str:
     """The text for the axis of a variable: the user's label, or else its name."""
-    return look.current().labels.get(name, literal(name))
+    return look.current().labels.get(name, literal(name if len(name) <= MAX_NAME else f"{name[: MAX_NAME - 1]}…"))
 
 
 def symbol(key: str) -> str:

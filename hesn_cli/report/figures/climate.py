@@ -13,6 +13,7 @@ from hesn_cli.report.figures.canvas import ORANGE, blank, labelled, legend_above
 
 MAX_DENSITIES = 3
 BINS = 50
+SHORT_LABEL = 10  # characters
 MIN_ROWS = 16  # for a spectrum
 SHOWN_ROWS = 10_000  # of each attractor
 DECADES = 12  # of power, below the peak
@@ -63,6 +64,10 @@ def orbit_style(data: np.ndarray) -> dict[str, Any]:
     return {"linewidth": 0.25, "alpha": 0.7, "rasterized": True} if smooth else DOTS | {"markersize": 1}
 
 
+def _of(quantity: str, label: str) -> str:
+    return f"{quantity} of {label}" if len(label) <= SHORT_LABEL else f"{quantity} of\n{label}"
+
+
 def _sides(long_run: LongRun) -> list[tuple[str, np.ndarray, str]]:
     """A run that diverged is shown until then."""
     end = long_run.diverged_step
@@ -75,7 +80,7 @@ def _attractors(panels: Any, long_run: LongRun, chosen: list[int], labels: list[
     for axes, (title, u, colour) in zip(panels, _sides(long_run), strict=True):
         across, up, lag = attractor_plane(u[:, -max(SHOWN_ROWS // len(u), 400) :], long_run.data, chosen)
         axes.plot(across.T, up.T, color=colour, **style)
-        earlier = f", {lag} step{'s' * (lag > 1)} earlier" if lag else ""
+        earlier = f",\n{lag} step{'s' * (lag > 1)} earlier" if lag else ""
         axes.set(title=title.partition(",")[0], xlabel=labels[chosen[0]], ylabel=labels[chosen[-1]] + earlier)
     panels[1].set(xlim=panels[0].get_xlim(), ylim=panels[0].get_ylim())
 
@@ -85,7 +90,7 @@ def _return_map(axes: Any, long_run: LongRun, variable: int, label: str) -> None
         for peaks in map(maxima, u[:, :, variable]):
             axes.plot(peaks[:-1], peaks[1:], color=colour, markersize=size, **DOTS)
         axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())  # those of the data
-    axes.set(xlabel=f"maximum of {label}", ylabel="next maximum")
+    axes.set(xlabel=_of("maximum", label), ylabel="next maximum")
 
 
 def _spectrum(axes: Any, long_run: LongRun, variable: int, label: str, dt: float) -> None:
@@ -96,7 +101,7 @@ def _spectrum(axes: Any, long_run: LongRun, variable: int, label: str, dt: float
         if name == "data":
             peak = max(np.max(power), 1e-280)
             axes.set(yscale="log", ylim=(max(np.min(power) / 3, peak / 10**DECADES), 3 * peak), xscale="log")
-    axes.set(xlabel="frequency (1 / step)" if dt == 1 else "frequency (1 / time)", ylabel=f"power of {label}")
+    axes.set(xlabel="frequency (1 / step)" if dt == 1 else "frequency (1 / time)", ylabel=_of("power", label))
 
 
 def _density(axes: Any, long_run: LongRun, variable: int, label: str) -> None:
