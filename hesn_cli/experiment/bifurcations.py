@@ -12,7 +12,7 @@ import numpy as np
 
 from hesn_cli import progress
 from hesn_cli.analysis.bifurcations import Attractor, Diagram
-from hesn_cli.data.recordings import Histories, Recordings
+from hesn_cli.data.recordings import Recordings
 from hesn_cli.data.series import find_columns
 from hesn_cli.errors import InputError
 from hesn_cli.linalg.threads import one_thread
@@ -135,7 +135,7 @@ def _model_runs(
         covariates = histories.covariates.copy()
         covariates[:, model.warm_up :, covariate] = grid[batch, None]
         with progress.muted():
-            runs = network.forecast(Histories(histories.inputs, covariates), steps)
+            runs = network.forecast(replace(histories, covariates=covariates), steps)
         yield from runs
 
 

@@ -36,6 +36,14 @@ def render(metrics: Metrics) -> RenderableType:
     ridge = f"ridge {metrics['ridge']:g}, " if "ridge" in metrics else ""
     if metrics.get("coverage") is not None:
         parts.append(f"The {metrics['interval']:.0%} intervals held {metrics['coverage']:.0%} of the measured values.")
+    if noise := metrics.get("noise"):
+        levels = zip(metrics["variables"], noise, strict=True)
+        each = (
+            ", ".join(f"{name} {value:.3g}" for name, value in levels)
+            if len(noise) <= MAX_VARIABLES
+            else f"{median(noise):.3g}"
+        )
+        parts.append(f"The standard deviation of the measurement noise is estimated as {each}.")
     if "climate_matches" in metrics:
         parts += ["", climate.render(metrics)]
     if "memory_capacity" in metrics:
