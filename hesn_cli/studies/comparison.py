@@ -213,4 +213,4 @@ class Study:
 
 
 def _slug(label: str) -> str:
-    return re.sub(r"[^\w]+", "-", label.lower())[:40]
+    return re.sub(r"[^\w.,=]", "-", label.lower())[:40]  # which must be fit for a folder's name
