@@ -12,6 +12,7 @@ from hesn_cli.data.recordings import Recordings
 from hesn_cli.errors import InputError
 from hesn_cli.experiment import long_runs
 from hesn_cli.network.ensemble import Ensemble
+from hesn_cli.systems.equations import Equations
 from hesn_cli.systems.system import System
 
 MAX_EXPONENTS = 500
@@ -47,9 +48,21 @@ def analyse(
     echo_state = _echo_state(model, data, dt)
     of_network = of_model(model, data, dt, count, length, more=more, driven=echo_state["driven_exponent"])
     report = _entries("system", truth) | of_network
+    if truth and _is_forced(system, truth) and not model.named.covariates:
+        report["remarks"].append(
+            "The system has no zero exponent, so it is forced. The phase of a periodic force adds a zero, "
+            "and one to the dimension, which a model that has learnt the force includes."
+        )
     if truth and not truth.converged:
         report["remarks"].append(_unsettled("the system's largest exponent"))
     return report | {"echo_state": echo_state, "dt": dt}
+
+
+def _is_forced(system: System | None, truth: Spectrum) -> bool:
+    """Any other chaotic flow has an exponent of zero, along itself."""
+    is_flow = isinstance(system, Equations) and not system.discrete
+    has_no_zero = truth.exponents[-1] < 0 and (np.abs(truth.exponents) > 3 * truth.errors + 10 / truth.duration).all()
+    return bool(is_flow and truth.chaotic and has_no_zero)
 
 
 def of_model(

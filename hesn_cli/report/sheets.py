@@ -43,7 +43,7 @@ class Sheet:
         caption = escapes.latex(f"{self.title}. {self.note}")
         head = [
             r"\begin{table}",
-            r"\centering",
+            r"\centering\small",
             rf"\caption{{{caption}}}",
             rf"\begin{{tabular}}{{{columns}}}",
             r"\hline",

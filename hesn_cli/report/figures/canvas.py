@@ -75,12 +75,12 @@ def blank(height: float, rows: int = 1, columns: int = 1, **shared: Any) -> tupl
     return figure, panels
 
 
-def legend_above(figure: Figure, panels: Sequence[Any]) -> None:
+def legend_above(figure: Figure, panels: Sequence[Any], columns: int = 4) -> None:
     """One legend for these panels, in which each label stands once."""
     entries = {
         label: handle for axes in panels for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    columns = 2 if look.current().width < look.NARROW else 4
+    columns = columns // 2 if look.current().width < look.NARROW else columns
     figure.legend(entries.values(), entries, loc="outside upper center", ncols=columns, columnspacing=1.2)
 
 

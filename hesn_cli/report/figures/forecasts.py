@@ -113,7 +113,9 @@ def fields(forecasts: Mapping[str, Shown], *, errors_only: bool = False) -> Figu
     style: Any = {"cmap": "RdBu_r", "vmin": -limit, "vmax": limit, "aspect": "auto", "origin": "lower"}
     for axes, (title, values, valid) in zip(panels, images, strict=True):
         image = axes.imshow(values[:steps].T, extent=(0, tick * steps, 0.5, values.shape[1] + 0.5), **style)
-        axes.set(title=title, ylabel="variable")
+        diverged = valid is not None and np.isnan(values[:steps]).all(axis=1).any()
+        axes.set(title=f"{title} (grey once it has diverged)" if diverged else title, ylabel="variable")
+        axes.set_facecolor("0.75")  # as white would pass for no error
         if valid is not None:
             axes.axvline(tick * valid, color="black", linestyle="--")
     panels[-1].set_xlabel(f"{unit}; the dashes mark the valid time")

@@ -7,7 +7,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from hesn_cli.experiment.spurious import NO_MEMORY
-from hesn_cli.report.figures.canvas import BLUE, GREY, ORANGE, blank, styled
+from hesn_cli.report.figures.canvas import BLUE, GREY, ORANGE, blank, legend_above, styled
 
 
 @styled
@@ -33,5 +33,5 @@ def figure(report: dict[str, Any]) -> Figure:
         axes.errorbar(1.08, largest, report["from_forecast_error"], fmt="^", color=BLUE, label=label)
     axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set(xlabel="index, $k$", ylabel=r"exponent, $\Lambda_k$ (1 / time)")
-    axes.legend(loc="lower left")
+    legend_above(result, [axes], 2)
     return result
