@@ -8,7 +8,22 @@ from typing import Annotated
 
 import typer
 
-from hesn_cli.cli import denoise, generate, init, lyapunov, paper, plot, predict, schema, sweep, train, tune
+from hesn_cli.cli import (
+    bifurcation,
+    climate,
+    compare,
+    denoise,
+    generate,
+    init,
+    lyapunov,
+    paper,
+    plot,
+    predict,
+    schema,
+    sweep,
+    train,
+    tune,
+)
 from hesn_cli.version import __version__
 
 app = typer.Typer(
@@ -25,7 +40,10 @@ for command in (
     denoise.denoise,
     sweep.sweep,
     tune.tune,
+    compare.compare,
     lyapunov.lyapunov,
+    climate.climate,
+    bifurcation.bifurcation,
     plot.plot,
     paper.paper,
     schema.schema,

@@ -9,6 +9,7 @@ from rich.console import Group, RenderableType
 from rich.table import Table
 from rich.text import Text
 
+from hesn_cli.report import climate
 from hesn_cli.report.terminal import console, number, table
 
 Metrics = dict[str, Any]
@@ -43,6 +44,10 @@ def render(metrics: Metrics) -> RenderableType:
             else f"{median(noise):.3g}"
         )
         parts.append(f"The standard deviation of the measurement noise is estimated as {each}.")
+    if "climate_matches" in metrics:
+        parts += ["", climate.render(metrics)]
+    if "memory_capacity" in metrics:
+        parts.append(f"The reservoir's memory capacity is {number(metrics['memory_capacity'])}.")
     chosen = [Text(metrics["model"])] if metrics.get("model") else []
     return Group(Text(f"{metrics['name']}: {ridge}{task}", style="bold"), *chosen, "", *parts)
 
