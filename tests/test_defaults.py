@@ -187,3 +187,9 @@ def test_a_direct_readout_cannot_creep_away_by_reading_its_own_forecast():
     assert clipped.max() == pytest.approx(u.max() + 0.1 * np.ptp(u))
     free = hesn.fit(u, linear, training).forecast(u, 200)
     assert np.allclose(free[:10].ravel(), 1.05 ** np.arange(100, 110), rtol=1e-3) and np.isnan(free[-1]).all()
+
+
+def test_an_empty_blend_asks_for_the_best_single_network():
+    u = np.sin(0.3 * np.arange(400)) + np.random.default_rng(0).normal(0, 0.5, 400)
+    assert len(hesn.fit(u, {"blend": []}, {"denoise": False}, horizon=10).ensemble.networks) == 1
+    assert len(hesn.fit(u, {}, {"denoise": False}, horizon=10).ensemble.networks) > 1

@@ -74,8 +74,8 @@ class Candidates:
             settings["local"] = {"shared": True, "periodic": True} | (local or {}) | settings["local"]
         if self.given.get("difference"):
             settings["difference"] = self._differenced(self.given["difference"])
-        if settings["units"] == 0 and not settings.get("layers") and "linear" not in self.given:
-            settings |= {"linear": True, "intercept": self.given.get("intercept", True)}
+        if settings["units"] == 0 and not settings.get("layers"):
+            settings |= {key: self.given.get(key, True) for key in ("linear", "intercept")}
         if settings["delays"] == 1:
             settings["spacing"] = 1
         if not self.covariates:

@@ -54,7 +54,7 @@ def fit(data: Recordings, task: Task, config: Fit) -> Fitted:
     if config.model.blend:
         chosen = [_choose(data, task, given, config.seed, blend=False)[0] for given in _members(config)]
     else:
-        chosen = _choose(data, task, config.given, config.seed, blend=config.model.ensemble == 1)
+        chosen = _choose(data, task, config.given, config.seed, blend=_may_blend(config))
     networks = []
     for index in range(config.model.ensemble):
         for settings, network in chosen:
@@ -92,7 +92,7 @@ def settle(data: Recordings, task: Task, config: Fit, *, blend: bool, nodes: boo
     """
     _check(data, task, config)
     givens = _members(config) if blend else _members(config)[:1]
-    many = blend and len(givens) == config.model.ensemble == 1
+    many = blend and _may_blend(config)
     return [
         settings for given in givens for settings, _ in _choose(data, task, given | {"nodes": nodes}, config.seed, many)
     ]
@@ -126,6 +126,10 @@ def validate(data: Recordings, task: Task, config: Fit) -> tuple[Folds, list[tup
     by_fold = zip(folds.folds, *(one.forecasts for one in ordered), strict=False)
     forecasts = [(fold, combined(np.array(each), len(givens) > 1)) for fold, *each in by_fold]
     return folds, forecasts, [one.settings for one in ordered[: len(givens)]]
+
+
+def _may_blend(config: Fit) -> bool:
+    return config.model.blend is None and config.model.ensemble == 1
 
 
 def _members(config: Fit) -> list[Settings]:

@@ -106,7 +106,9 @@ def usual(draft: Draft, config: Config) -> dict[str, Range]:
         own = (
             key.startswith("model.") and model.layers and all(name in layer.model_fields_set for layer in model.layers)
         )
-        if not own and not (name == "theta" and model.activations):
+        # The exact fit through noise needs a network with no recurrence, and has no use for training noise.
+        exact = config.training.denoise and not model.spectral_radius and name in ("spectral_radius", "leak", "noise")
+        if not (own or exact or (name == "theta" and model.activations)):
             found[key] = RANGES[name]
     if (ridge := config.training.ridge) != "auto":
         found["training.ridge"] = Range(ridge * 1e-8, ridge * 1e4, log=True) if ridge else RANGES["ridge"]
