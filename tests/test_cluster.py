@@ -329,3 +329,17 @@ def test_dask_workers_need_not_see_the_data_file(dask, cli, lorenz):
     assert running.wait() == 0
     Path("hidden.npy").rename("u.npy")
     assert same_as_serial(cli, "d", command)
+
+
+@pytest.mark.parametrize("engine", ["slurm", "dask"])
+def test_a_users_own_equations_are_swept_on_a_cluster(engine, request, cli):
+    running = request.getfixturevalue(engine)
+    Path("logistic.py").write_text("def step(t, u, r):\n    return [r * u[0] * (1 - u[0])]")
+    Path("own.yaml").write_text(
+        "data: {equations: 'logistic.py:step', discrete: true, initial: [0.3], parameters: {r: 3.9}}\n"
+        "model: {units: 50, spectral_radius: 0, input_scale: 0.5}\nforecast: {steps: 50}"
+    )
+    command = "sweep own.yaml --param r --values 3.7,3.9 --seeds 2"
+    address = running[0] if engine == "dask" else "slurm"
+    assert process(*command.split(), "--cluster", address, "--out", "c").wait() == 0
+    assert same_as_serial(cli, "c", command)
