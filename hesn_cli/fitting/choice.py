@@ -34,6 +34,7 @@ HOPELESS = math.log(2)  # a candidate is dropped if its error in the first fold 
 NOISELESS = 1e-6  # an error after one step below this leaves no noise worth filtering
 NOISE_MARGIN = 0.05  # a difference of losses that settles whether to go on fitting through noise
 MOSTLY_NOISE = 0.2  # a model error below this shows that the rows are deterministic but for the noise
+DETERMINISTIC = 1e-3  # and one below this, that the network has learnt their dynamics
 MAX_NOISE_WORK = 6.0
 WIDE_BUDGET = 1.0
 BATCH = 4  # candidates that are scored side by side
@@ -101,12 +102,13 @@ class Search:
     def _through_noise(self) -> bool:
         """Add the likeliest network that is fitted through noise.
 
-        Return whether it leads by so much that the search is over.
+        Return whether it has won, so that the search is over.
         """
         candidates, folds = self.candidates, self.folds
         plain, variables = self.best.loss if self.ranked else math.inf, folds.data.inputs.shape[1]
         first = candidates.noisy()
         found: list[tuple[Settings, Scored]] = []
+        model_error = math.inf
         if (
             any((settings := candidates.settings(one)) and candidates.is_exact(settings) for one in first)
             and variables < WIDE
@@ -116,8 +118,8 @@ class Search:
             for candidate, fit in noisy.likeliest(candidates, first, sample, self.seed, allowed):
                 found.append(self._scored_through_noise(candidate, fit if sample is folds.data else None))
                 self._work += noisy.work_of(fit)
-                is_promising = fit.noise.model_error < MOSTLY_NOISE
-                if found[-1][1].loss > plain + (HOPELESS if is_promising else NOISE_MARGIN):
+                model_error = fit.noise.model_error
+                if found[-1][1].loss > plain + (HOPELESS if model_error < MOSTLY_NOISE else NOISE_MARGIN):
                     break
         elif variables >= WIDE or not self.ranked:
             local = [candidate for candidate, scored in self.ranked if scored.settings["local"]]
@@ -128,10 +130,13 @@ class Search:
                 "difference": False,
             }
             found = [self._scored_through_noise(candidate, None)] if candidates.settings(candidate) else []
-        self.ranked = sorted(
-            self.ranked + sorted(found, key=lambda pair: pair[1].loss)[:1], key=lambda pair: pair[1].loss
-        )
-        return bool(self.ranked) and self.best.loss < plain - NOISE_MARGIN
+        found = sorted(found, key=lambda pair: pair[1].loss)[:1]
+        # Under heavy noise, little can be forecast and all losses are close. Then the model of the dynamics wins a tie.
+        if found and found[0][1].loss < plain + (NOISE_MARGIN if model_error < DETERMINISTIC else -NOISE_MARGIN):
+            self.ranked = found + self.ranked
+            return True
+        self.ranked = sorted(self.ranked + found, key=lambda pair: pair[1].loss)
+        return False
 
     def _scored_through_noise(self, candidate: Settings, fit: NoisyFit | None) -> tuple[Settings, Scored]:
         settings = self.candidates.settings(candidate)
