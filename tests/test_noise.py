@@ -10,6 +10,7 @@ from scipy.signal import lfilter
 
 import hesn_cli as hesn
 from hesn_cli.data.denoising import denoised
+from hesn_cli.fitting import cleaning
 from hesn_cli.linalg import banded
 from hesn_cli.network import ensemble_kalman
 from hesn_cli.network.smoother import DelayMap, NoiseModel
@@ -129,6 +130,23 @@ def test_a_network_that_the_exact_method_cannot_take_is_fitted_in_rounds():
     model = hesn.fit(y, settings, {"denoise": True})
     assert network_of(model).solver == "ensemble"
     assert valid_steps(model, u[3000:], 0.02) > 1.3 * valid_steps(hesn.fit(y, settings), u[3000:], 0.02)
+
+
+def test_offsets_teach_a_local_network_to_restore_a_conserved_mean(monkeypatch):
+    u = hesn.generate("kuramoto_sivashinsky", 2500, length=22, points=24, dt=0.25)
+    y = u[:2000] + np.random.default_rng(0).normal(0, 0.01, u[:2000].shape)
+    settings = plain(units=100, input_scale=0.1, linear=True, local={"size": 4, "halo": 10, "shared": True})
+    histories = np.stack([u[start - 20 : start] for start in range(2100, 2500, 50)])
+
+    def shift_left_after_three_steps():
+        model = hesn.fit(y, settings, {"denoise": True})
+        return np.median(
+            np.abs((model.forecast(histories + 0.01, 3) - model.forecast(histories, 3))[:, -1].mean(axis=1))
+        )
+
+    with_offsets = shift_left_after_three_steps()
+    monkeypatch.setattr(cleaning, "OFFSET", 0)
+    assert with_offsets < 0.5 * shift_left_after_three_steps()
 
 
 def test_the_command_exports_the_clean_series(cli, lorenz):

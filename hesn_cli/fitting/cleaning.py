@@ -24,6 +24,9 @@ MODEL_ERROR = 0.0006
 OVERRELAXATION = 1.7  # cleaned rows lean toward the model that cleaned them, so a refit moves it only part of the way
 # What cleaning leaves of the noise would be learnt as dynamics. Training noise masks it, and less is needed each round.
 FIRST_NOISE, LAST_NOISE = 0.1, 0.0013  # as shares of the measurement noise
+# A field may conserve its mean over space. Its rows then cannot teach a local network to hold the mean, which drifts in
+# a long run. Offsets in the last round's inputs teach it to pull the mean back.
+OFFSET = 0.035  # as a share of the measurement noise. A third of this still lets Kuramoto-Sivashinsky drift
 RIDGE = 1e-9  # of the rows times the variance of the noise
 STRETCH = 2500  # rows that are cleaned as one job
 SETTLING = 100  # rows before a stretch, in which a filter finds the orbit
@@ -49,8 +52,9 @@ class CleaningRounds:
             for index, share in enumerate(shares):
                 if index:
                     self._clean(smooth=index > NUDGED_ROUNDS)
-                self.regression = regression.on(self._cleaned, share * level)
                 is_last = index == len(shares) - 1
+                offset = OFFSET * level if is_last and regression.recipe.local else 0.0
+                self.regression = regression.on(self._cleaned, share * level, offset)
                 beta = self.beta if is_last else cheap
                 refitted = self.regression.fit([beta])[beta].readout
                 if index and not is_last:

@@ -84,11 +84,15 @@ class Regression:
         if recipe.loss == "absolute":
             self._weights = self._toward_absolute_errors()
 
-    def on(self, rows: np.ndarray, noise: float) -> Regression:
-        """The same free-run regression on other `rows` (row, variable), which are in the network's units."""
-        other, windows = copy.copy(self), self.reservoir.windows
+    def on(self, rows: np.ndarray, noise: float, offset: float = 0.0) -> Regression:
+        """The same free-run regression on other `rows` (row, variable), which are in the network's units.
+
+        The inputs get independent `noise`, and each row an `offset` common to its variables. Both are deviations.
+        """
+        other, windows, random = copy.copy(self), self.reservoir.windows, Stream.TRAINING_NOISE.of(0)
         other.inputs = self.inputs.copy()
-        other.inputs[:, : rows.shape[1]] = rows + noise * Stream.TRAINING_NOISE.of(0).standard_normal(rows.shape)
+        other.inputs[:, : rows.shape[1]] = rows + noise * random.standard_normal(rows.shape)
+        other.inputs[:, : rows.shape[1]] += offset * random.standard_normal((len(rows), 1))
         other.targets = self.data.shifted(rows, 1).reshape(len(rows), windows, -1)
         return other
 
