@@ -5,19 +5,20 @@ data:
   points: 60
   dt: 0.25
 model:
-  units: 4000
+  units: 8000
   local: {size: 4, halo: 19, shared: true}
   spectral_radius: 0
   input_scale: 0.05
-  bias_scale: 1.0
+  bias_scale: 0.7
+  linear: true
 training:
   steps: 40000
   washout: 10
   stride: 7
   ridge: 1e-14
-  noise: 3e-7             # with none, the closed loop is unstable; with more, it is less accurate
+  noise: 1e-7             # with none, the closed loop is unstable; with more, it is less accurate
 forecast:
   steps: 1800
   interval: 0             # calibrating intervals would take a second fit of this large network
 output:
-  states: "off"           # 60,000 for each row
+  states: "off"           # 120,000 for each row
