@@ -103,6 +103,13 @@ def test_the_amplitude_of_a_force_is_left_out_of_the_dimension(tmp_path):
     assert report["model_dimension"] == pytest.approx(2.26, abs=0.04)
 
 
+def test_a_system_with_several_negative_exponents_keeps_them(cli):
+    """Those of Mackey-Glass are close together, so its attractor is thick along more than one of their vectors."""
+    report = cli("lyapunov mackey_glass --set model.units=500 --length 0.06 --json").json
+    assert report["model"][2] == pytest.approx(report["system"][2], rel=0.15)
+    assert not any(report["model_spurious"])
+
+
 def test_the_exponents_of_a_slow_reservoir_are_marked(lorenz):
     model = hesn.fit(lorenz, plain(units=80, leak=0.1, spectral_radius=1e-3), {"ridge": 1e-14, "noise": 1e-6})
     report = hesn.lyapunov(model, 4, 0.04, dt=0.02)
