@@ -140,9 +140,8 @@ def test_offsets_teach_a_local_network_to_restore_a_conserved_mean(monkeypatch):
 
     def shift_left_after_three_steps():
         model = hesn.fit(y, settings, {"denoise": True})
-        return np.median(
-            np.abs((model.forecast(histories + 0.01, 3) - model.forecast(histories, 3))[:, -1].mean(axis=1))
-        )
+        shift = model.forecast(histories + 0.01, 3) - model.forecast(histories, 3)
+        return np.median(np.abs(shift[:, -1].mean(axis=1)))
 
     with_offsets = shift_left_after_three_steps()
     monkeypatch.setattr(cleaning, "OFFSET", 0)

@@ -16,8 +16,8 @@ DEGREE = 3  # of the polynomial that stands for one curved sheet
 # The thickness of a neighbourhood, as a share of its size. Below the first, what is left of its curvature hides the
 # layers. Above the second, it fills a further direction, and is no stack of sheets.
 THINNEST, THICKEST = 0.01, 0.3
-# The layers' own vector removes nearly all of the thickness that those before it leave. If none does, the attractor is
-# thick in several directions, as with a delay equation, and the earlier vectors may be the system's too.
+# The vector that leads from sheet to sheet explains at least this share of the thickness that earlier vectors leave.
+# If none does, the attractor is thick in several directions, as with a delay equation, and no one vector is picked.
 EXPLAINED = 0.8
 
 

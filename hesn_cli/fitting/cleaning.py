@@ -26,7 +26,7 @@ OVERRELAXATION = 1.7  # cleaned rows lean toward the model that cleaned them, so
 FIRST_NOISE, LAST_NOISE = 0.1, 0.0013  # as shares of the measurement noise
 # A field may conserve its mean over space. Its rows then cannot teach a local network to hold the mean, which drifts in
 # a long run. Offsets in the last round's inputs teach it to pull the mean back.
-OFFSET = 0.035  # as a share of the measurement noise. A third of this still lets Kuramoto-Sivashinsky drift
+OFFSET = 0.035  # as a share of the measurement noise. With a third of this, a model of KS still drifts
 RIDGE = 1e-9  # of the rows times the variance of the noise
 STRETCH = 2500  # rows that are cleaned as one job
 SETTLING = 100  # rows before a stretch, in which a filter finds the orbit

@@ -87,7 +87,8 @@ class Regression:
     def on(self, rows: np.ndarray, noise: float, offset: float = 0.0) -> Regression:
         """The same free-run regression on other `rows` (row, variable), which are in the network's units.
 
-        The inputs get independent `noise`, and each row an `offset` common to its variables. Both are deviations.
+        Two Gaussian draws are added to the inputs. One is for each value, with standard deviation `noise`.
+        The other is for each row, shared by its variables, with standard deviation `offset`.
         """
         other, windows, random = copy.copy(self), self.reservoir.windows, Stream.TRAINING_NOISE.of(0)
         other.inputs = self.inputs.copy()
